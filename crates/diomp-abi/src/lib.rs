@@ -1,0 +1,1 @@
+//! libdiomp.so: the C API and LLVM's offloading entry points.

@@ -1,0 +1,21 @@
+//! Errors, settings and counters shared by every part of diomp.
+#![forbid(unsafe_code)]
+
+mod error;
+pub mod layout;
+pub mod settings;
+mod size;
+mod stats;
+mod thread;
+
+pub use error::{Error, ErrorKind, Result};
+pub use settings::Settings;
+pub use size::{Bytes, parse_size};
+pub use stats::{Counter, Stats};
+pub use thread::thread_id;
+
+/// The most ranks that one machine runs in a job.
+pub const MAX_RANKS: usize = 1024;
+
+/// The major versions of LLVM whose offloading ABI the runtime knows, best first.
+pub const LLVM_VERSIONS: [u32; 2] = [22, 19];

@@ -1,0 +1,1 @@
+//! Device memory and copies behind one trait.

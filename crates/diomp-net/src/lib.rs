@@ -1,0 +1,1 @@
+//! Job start-up, and waiting for the ranks of one machine.

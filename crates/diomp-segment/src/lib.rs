@@ -1,0 +1,1 @@
+//! Global memory: chunks, allocator and directory.

@@ -1,0 +1,1 @@
+//! The diomp runtime: one-sided access to what ranks map and allocate.
