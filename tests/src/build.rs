@@ -1,0 +1,130 @@
+use crate::{LLVM_VERSIONS, Run};
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ is inside the repository")
+}
+
+fn target_dir() -> PathBuf {
+    repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// The release build of the `diomp` command, brought up to date once per process.
+pub fn diomp() -> &'static Path {
+    static BUILT: OnceLock<Result<PathBuf, String>> = OnceLock::new();
+    BUILT.get_or_init(build_diomp).as_ref().unwrap_or_else(|why| panic!("{why}"))
+}
+
+fn build_diomp() -> Result<PathBuf, String> {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--release", "-p", "diomp-cli"]).current_dir(repository());
+    cargo.arg("--target-dir").arg(target_dir());
+    // Cargo sets these for the test itself; a build script that watches one would run again.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
+    }
+    let output = cargo.output().map_err(|error| format!("cannot run cargo: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("cannot build diomp:\n{}", String::from_utf8_lossy(&output.stderr)));
+    }
+    Ok(target_dir().join("release/diomp"))
+}
+
+/// How to compile one program or library. Equal builds are compiled once per process.
+#[derive(Clone, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Build {
+    sources: Vec<PathBuf>,
+    args: Vec<String>,
+    llvm: u32,
+    stock: bool,
+}
+
+impl Build {
+    /// `source` is relative to the repository. A `.cpp` file selects `diomp c++`.
+    pub fn new(source: impl AsRef<Path>) -> Self {
+        Self { sources: Vec::new(), args: Vec::new(), llvm: LLVM_VERSIONS[0], stock: false }
+            .source(source)
+    }
+
+    pub fn source(mut self, source: impl AsRef<Path>) -> Self {
+        self.sources.push(source.as_ref().into());
+        self
+    }
+
+    /// Further compiler arguments, which follow the sources and the default `-O1`.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn llvm(self, llvm: u32) -> Self {
+        Self { llvm, ..self }
+    }
+
+    /// With `true`, builds with plain LLVM and no diomp.
+    pub fn stock(self, stock: bool) -> Self {
+        Self { stock, ..self }
+    }
+
+    pub fn compile(&self) -> Program {
+        type Slot = Arc<OnceLock<Result<Program, String>>>;
+        static COMPILED: Mutex<BTreeMap<Build, Slot>> = Mutex::new(BTreeMap::new());
+        let slot = COMPILED.lock().unwrap().entry(self.clone()).or_default().clone();
+        slot.get_or_init(|| self.run_compiler()).clone().unwrap_or_else(|why| panic!("{why}"))
+    }
+
+    fn run_compiler(&self) -> Result<Program, String> {
+        let folder = target_dir().join("programs");
+        std::fs::create_dir_all(&folder).expect("create the folder for test programs");
+        let stem = self.sources[0].file_stem().expect("a source has a name").to_string_lossy();
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(self) as u32;
+        let runtime = if self.stock { "stock" } else { "diomp" };
+        let path = folder.join(format!("{stem}-{runtime}{}-{hash:08x}", self.llvm));
+        // Renamed into place, because another test process may be running the earlier file.
+        let partial = path.with_extension(std::process::id().to_string());
+
+        let is_cpp = self.sources.iter().any(|s| s.extension().is_some_and(|e| e == "cpp"));
+        let outcome = Run::new(diomp())
+            .arg(if is_cpp { "c++" } else { "cc" })
+            .args(self.stock.then_some("--stock"))
+            .args(["-O1", "-Wall", "-Wextra", "-Werror"])
+            .args(&self.sources)
+            .args(&self.args)
+            .arg("-o")
+            .arg(&partial)
+            .env("DIOMP_LLVM", self.llvm.to_string())
+            .current_dir(repository())
+            .timeout(Duration::from_secs(300))
+            .run();
+        if !outcome.status.success() {
+            return Err(format!("cannot compile: {outcome}"));
+        }
+        std::fs::rename(&partial, &path).expect("move the program into place");
+        Ok(Program { path })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub path: PathBuf,
+}
+
+impl Program {
+    /// Runs without a launcher.
+    pub fn bare(&self) -> Run {
+        Run::new(&self.path)
+    }
+
+    /// Runs under `diomp run`.
+    pub fn ranks(&self, ranks: usize) -> Run {
+        Run::new(diomp()).args(["run", "-n", &ranks.to_string()]).arg(&self.path)
+    }
+}

@@ -1,0 +1,14 @@
+//! Compiles and runs real programs with the `diomp` command, as a user would.
+//!
+//! ```ignore
+//! let program = Build::new("examples/signals.c").llvm(19).compile();
+//! let stdout = program.ranks(2).env("DIOMP_HOLD_TRANSFERS", "1").run().success();
+//! ```
+#![forbid(unsafe_code)]
+
+mod build;
+mod run;
+
+pub use build::{Build, Program, diomp, repository};
+pub use diomp_base::LLVM_VERSIONS;
+pub use run::{Job, Outcome, Run};
