@@ -1,0 +1,63 @@
+//! The `diomp` command: compiler driver, launcher and doctor.
+#![deny(unsafe_code)]
+
+mod compile;
+mod cores;
+mod doctor;
+mod llvm;
+mod run;
+mod runtime;
+
+use clap::{Parser, Subcommand};
+use compile::Language;
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Global memory for OpenMP target programs.
+#[derive(Parser)]
+#[command(name = "diomp", bin_name = "diomp", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile and link C. Takes clang's arguments, and --stock to leave diomp out
+    Cc,
+    /// Compile and link C++. Takes clang++'s arguments, and --stock to leave diomp out
+    #[command(name = "c++")]
+    Cxx,
+    /// Start the ranks of a job on this machine
+    Run(run::Options),
+    /// Report what was found on this machine, and how to fix what is missing
+    Doctor,
+}
+
+fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    // Everything after `cc` or `c++` is clang's, even `--help` and `--`.
+    let is_compiler = words.get(1).is_some_and(|word| word == "cc" || word == "c++");
+    let (own, clang_arguments) = words.split_at(if is_compiler { 2 } else { words.len() });
+    let result = match Arguments::parse_from(own).command {
+        Command::Cc => compile::main(Language::C, clang_arguments),
+        Command::Cxx => compile::main(Language::Cxx, clang_arguments),
+        Command::Run(options) => run::main(&options),
+        Command::Doctor => doctor::main(),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        report(error);
+        1
+    }))
+}
+
+/// Prints one line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+fn report(message: impl std::fmt::Display) {
+    let _ = std::io::stderr().write_all(format!("diomp: {message}\n").as_bytes());
+}
+
+/// An environment variable. An empty value counts as unset.
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,115 @@
+//! `diomp run`: starts the ranks of a job on this machine, and ends them together.
+//!
+//! The process that the user started (`front`) only passes signals on. Its child (`supervisor`)
+//! runs the job. Each watches the other, so the job ends even if one of them is killed.
+
+mod descendants;
+mod front;
+mod lines;
+mod outcome;
+mod output;
+mod pmi;
+mod rank;
+mod supervisor;
+#[allow(unsafe_code)]
+mod sys;
+
+use diomp_base::{Error, MAX_RANKS, Result, Settings, settings};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::ffi::OsString;
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many ranks to start
+    #[arg(short = 'n', long, value_name = "N", value_parser = parse_ranks)]
+    #[arg(allow_negative_numbers = true)]
+    ranks: usize,
+
+    /// Cap one rank's memory on one device, as in 64M or 1.5G [sets DIOMP_DEVICE_MEMORY]
+    #[arg(long, value_name = "SIZE", allow_hyphen_values = true)]
+    device_memory: Option<OsString>,
+
+    /// Write each rank's counters as JSON at exit; %r stands for the rank [sets DIOMP_STATS]
+    #[arg(long, value_name = "FILE")]
+    stats: Option<OsString>,
+
+    /// Hold puts and gets until their fence, to expose a missing one [sets DIOMP_HOLD_TRANSFERS]
+    #[arg(long)]
+    hold_transfers: bool,
+
+    /// Let every rank use all the cores, instead of its own share
+    #[arg(long)]
+    no_bind: bool,
+
+    /// The program, and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn main(options: &Options) -> Result<u8> {
+    if let Some(front) = front::Link::inherited()? {
+        return supervisor::main(options, front);
+    }
+    options.check_settings()?;
+    allow_open_files(options.ranks)?;
+    front::main()
+}
+
+impl Options {
+    /// The variables that the flags set.
+    fn settings(&self) -> impl Iterator<Item = (&'static str, OsString)> {
+        [
+            (settings::DEVICE_MEMORY, self.device_memory.clone()),
+            (settings::STATS, self.stats.clone()),
+            (settings::HOLD_TRANSFERS, self.hold_transfers.then(|| "1".into())),
+        ]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+    }
+
+    /// Refuses once, and before any work is done, what every rank would refuse.
+    fn check_settings(&self) -> Result<()> {
+        let settings = Settings::from_lookup(|name| {
+            let flag = self.settings().find(|(set, _)| *set == name);
+            flag.map(|(_, value)| value).or_else(|| std::env::var_os(name))
+        })?;
+        for rank in 0..self.ranks {
+            let path = settings.stats_path(rank, self.ranks)?;
+            let directory = path.as_deref().and_then(Path::parent);
+            if let Some(absent) = directory.filter(|d| *d != Path::new("") && !d.is_dir()) {
+                let cause = format!("{}: there is no directory {absent:?}", settings::STATS);
+                return Err(Error::argument(cause, "Create it, or name another file"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn parse_ranks(text: &str) -> Result<usize, String> {
+    let ranks = text.parse().ok().filter(|ranks| (1..=MAX_RANKS).contains(ranks));
+    ranks.ok_or_else(|| format!("give a number of ranks from 1 to {MAX_RANKS}"))
+}
+
+/// The supervisor holds both ends of two pipes for each rank until that rank starts.
+fn allow_open_files(ranks: usize) -> Result<()> {
+    let needed = 4 * ranks as u64 + 64;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_none_or(|current| current >= needed) {
+        return Ok(());
+    }
+    setrlimit(Resource::Nofile, Rlimit { current: Some(needed), ..limit }).map_err(|_| {
+        let most = limit.maximum.unwrap_or(u64::MAX);
+        Error::argument(
+            format!("{ranks} ranks need {needed} open files, and the hard limit is {most}"),
+            "Start fewer ranks, or raise the limit (ulimit -Hn)",
+        )
+    })
+}
+
+/// The system refused something that every job needs.
+fn cannot<E: std::fmt::Display>(action: &str) -> impl Fn(E) -> Error {
+    move |error| {
+        Error::system(action, error, "Check the limits on processes, files and memory (ulimit -a)")
+    }
+}

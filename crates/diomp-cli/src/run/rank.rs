@@ -1,0 +1,85 @@
+//! One rank's process, and its PMI socket.
+
+use super::output::RankOutput;
+use super::{Options, front, sys};
+use crate::cores::Cores;
+use diomp_base::settings;
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::thread::CpuSet;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+pub struct Rank {
+    /// `None` once it is reaped.
+    pub pid: Option<Pid>,
+    /// When it closed its socket.
+    pub hung_up: Option<Instant>,
+    pub socket: UnixStream,
+    /// The start of a request whose end has not come yet.
+    unfinished: Vec<u8>,
+}
+
+impl Rank {
+    pub fn start(
+        options: &Options,
+        rank: usize,
+        cores: Option<&Cores>,
+        output: RankOutput,
+    ) -> io::Result<Self> {
+        let (socket, other_end) = UnixStream::pair()?;
+        socket.set_nonblocking(true)?;
+
+        let mut command = Command::new(&options.command[0]);
+        command.args(&options.command[1..]);
+        let descriptor = sys::pass_descriptor(&mut command, other_end.into());
+        command
+            .env_remove(front::LINK_VARIABLE)
+            .envs(options.settings())
+            .env(settings::LAUNCHED, "1")
+            .env("PMI_FD", descriptor.to_string())
+            .env("PMI_RANK", rank.to_string())
+            .env("PMI_SIZE", options.ranks.to_string())
+            .stdin(if rank == 0 { Stdio::inherit() } else { Stdio::null() })
+            .stdout(output.stdout)
+            .stderr(output.stderr);
+        let cpus = cores.map(|cores| {
+            let mut cpus = CpuSet::new();
+            cores.share(rank, options.ranks).into_iter().for_each(|cpu| cpus.set(cpu));
+            cpus
+        });
+        sys::prepare_rank(&mut command, cpus);
+
+        let pid = Pid::from_child(&command.spawn()?);
+        Ok(Self { pid: Some(pid), hung_up: None, socket, unfinished: Vec::new() })
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        if let Some(pid) = self.pid {
+            let _ = kill_process(pid, signal);
+        }
+    }
+
+    /// The requests that have arrived. An overlong one is cut short, for the server to refuse.
+    pub fn requests(&mut self) -> Vec<String> {
+        let mut bytes = [0; 1 << 16];
+        match self.socket.read(&mut bytes) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Ok(0) | Err(_) => self.hung_up = self.hung_up.or(Some(Instant::now())),
+            Ok(count) => self.unfinished.extend_from_slice(&bytes[..count]),
+        }
+        let mut end = self.unfinished.iter().rposition(|&b| b == b'\n').map_or(0, |at| at + 1);
+        if self.unfinished.len() - end > super::pmi::REQUEST_MAX {
+            end = self.unfinished.len();
+        }
+        let complete: Vec<u8> = self.unfinished.drain(..end).collect();
+        String::from_utf8_lossy(&complete).lines().map(str::to_owned).collect()
+    }
+
+    /// False if the rank leaves its replies unread. That it has gone is noticed elsewhere.
+    pub fn reply(&mut self, line: &str) -> bool {
+        let sent = self.socket.write_all(format!("{line}\n").as_bytes());
+        !sent.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+}
