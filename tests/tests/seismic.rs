@@ -1,0 +1,230 @@
+//! apps/seismic: the same bits on any number of ranks, and the right physics.
+
+use diomp_tests::{Build, LLVM_VERSIONS, Program, Run, repository};
+use std::f64::consts::PI;
+
+fn seismic_with(llvm: u32) -> Program {
+    let folder = std::fs::read_dir(repository().join("apps/seismic")).unwrap();
+    let mut sources: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    sources.sort();
+    let build = sources[1..].iter().fold(Build::new(&sources[0]), Build::source);
+    build.args(["-O3", "-march=native", "-lm"]).llvm(llvm).compile()
+}
+
+fn seismic() -> Program {
+    seismic_with(LLVM_VERSIONS[0])
+}
+
+struct Results {
+    wavefield: Vec<f32>,
+    /// Time and pressure.
+    trace: Vec<(f64, f64)>,
+}
+
+impl Results {
+    #[track_caller]
+    fn assert_same_bits(&self, expected: &Results, case: &str) {
+        let bits = |r: &Results| r.wavefield.iter().map(|u| u.to_bits()).collect::<Vec<_>>();
+        assert!(bits(self) == bits(expected), "{case}: the wavefields differ");
+        assert!(self.trace == expected.trace, "{case}: the traces differ");
+    }
+
+    fn pressures(&self) -> impl Iterator<Item = f64> {
+        self.trace.iter().map(|&(_, pressure)| pressure)
+    }
+}
+
+fn simulate(run: Run, options: &str) -> Results {
+    let folder = tempfile::tempdir().unwrap();
+    let run = run.args(options.split_whitespace()).current_dir(folder.path());
+    run.args(["--wavefield", "field", "--trace", "trace"]).run().success();
+    let field = std::fs::read(folder.path().join("field")).unwrap();
+    let trace = std::fs::read_to_string(folder.path().join("trace")).unwrap();
+    let samples = trace.lines().map(|line| line.split_once(' ').unwrap());
+    let results = Results {
+        wavefield: field.chunks(4).map(|b| f32::from_le_bytes(b.try_into().unwrap())).collect(),
+        trace: samples.map(|(time, u)| (time.parse().unwrap(), u.parse().unwrap())).collect(),
+    };
+    assert!(results.wavefield.iter().all(|u| u.is_finite()), "{options}: the wavefield blew up");
+    assert!(results.pressures().any(|u| u != 0.0), "{options}: nothing reached the receiver");
+    results
+}
+
+/// Tests run side by side, and idle OpenMP threads would spin on one another's cores.
+fn one_thread(run: Run) -> Run {
+    run.env("OMP_NUM_THREADS", "1")
+}
+
+fn peak(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(f64::abs).fold(0.0, f64::max)
+}
+
+/// The L2 distance between computed and exact values, relative to the exact ones.
+fn relative_error(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (error, norm) = pairs.fold((0.0, 0.0), |(error, norm), (computed, exact)| {
+        (error + (computed - exact).powi(2), norm + exact * exact)
+    });
+    (error / norm).sqrt()
+}
+
+/// The pressure at `distance` from a Ricker source in a uniform medium.
+fn spherical_wave(distance: f64, time: f64, velocity: f64, frequency: f64) -> f64 {
+    let a = (PI * (frequency * (time - distance / velocity) - 1.5)).powi(2);
+    (1.0 - 2.0 * a) * (-a).exp() / (4.0 * PI * distance)
+}
+
+/// 41 planes, which none of the rank counts divides, and two tiles of rows.
+const LAYERED: &str = "--grid 21,26,29 --absorb 6 --velocity 1500,3000,2200 --frequency 25 \
+                       --source 4,9,11 --steps 200 --dt 0.0014";
+
+#[test]
+fn any_rank_count_gives_the_same_bits() {
+    for llvm in LLVM_VERSIONS {
+        let program = seismic_with(llvm);
+        let expected = simulate(one_thread(program.bare()), LAYERED);
+        assert_eq!(expected.wavefield.len(), 21 * 26 * 29);
+        for ranks in [1, 2, 3, 5, 8] {
+            simulate(one_thread(program.ranks(ranks)), LAYERED)
+                .assert_same_bits(&expected, &format!("LLVM {llvm}, {ranks} ranks"));
+        }
+    }
+}
+
+#[test]
+fn any_thread_count_gives_the_same_bits() {
+    let expected = simulate(one_thread(seismic().bare()), LAYERED);
+    let threads = seismic().bare().env("OMP_NUM_THREADS", "3").env("OMP_WAIT_POLICY", "passive");
+    simulate(threads, LAYERED).assert_same_bits(&expected, "3 threads");
+}
+
+#[test]
+fn held_transfers_change_nothing() {
+    let expected = simulate(one_thread(seismic().bare()), LAYERED);
+    for ranks in [2, 5] {
+        simulate(one_thread(seismic().ranks(ranks)).env("DIOMP_HOLD_TRANSFERS", "1"), LAYERED)
+            .assert_same_bits(&expected, &format!("{ranks} ranks"));
+    }
+}
+
+#[test]
+fn slabs_may_be_thinner_than_the_halo_or_empty() {
+    for shape in ["--grid 9,8,3 --absorb 4", "--grid 9,8,9 --absorb 0", "--grid 9,8,5 --absorb 0"] {
+        let options = format!("{shape} --frequency 40 --steps 100");
+        let expected = simulate(one_thread(seismic().bare()), &options);
+        for ranks in [3, 8] {
+            simulate(one_thread(seismic().ranks(ranks)), &options)
+                .assert_same_bits(&expected, &format!("{shape}, {ranks} ranks"));
+        }
+    }
+}
+
+#[test]
+fn the_wave_is_the_analytic_one() {
+    let options = "--grid 44,40,48 --spacing 5 --velocity 1800 --frequency 22 --dt 0.0003 \
+                   --absorb 10 --steps 420 --source 20,18,25 --receiver 26,20,16";
+    let exact = |[x, y, z]: [usize; 3], time| {
+        let offset = [x as f64 - 20.0, y as f64 - 18.0, z as f64 - 25.0];
+        let points = offset.iter().map(|d| d * d).sum::<f64>().sqrt();
+        (points >= 4.0).then(|| spherical_wave(5.0 * points, time, 1800.0, 22.0))
+    };
+    let results = simulate(one_thread(seismic().ranks(3)), options);
+    assert_eq!((results.trace.len(), results.wavefield.len()), (420, 44 * 40 * 48));
+
+    let trace = results.trace.iter().map(|&(time, u)| (u, exact([26, 20, 16], time).unwrap()));
+    let error = relative_error(trace);
+    assert!(error < 0.002, "the trace is off by {error}");
+
+    let error = relative_error(results.wavefield.iter().enumerate().filter_map(|(i, &u)| {
+        Some((f64::from(u), exact([i % 44, i / 44 % 40, i / (44 * 40)], 420.0 * 0.0003)?))
+    }));
+    assert!(error < 0.003, "the wavefield is off by {error}");
+}
+
+#[test]
+fn a_faster_stratum_sends_back_an_echo() {
+    // The interface lies between planes 39 and 40: a path of 29.5 + 34.5 points.
+    let options = "--grid 16,16,80 --absorb 12 --source 8,8,10 --receiver 8,8,5 --frequency 14 \
+                   --dt 0.001 --steps 520 --velocity 2000,3000";
+    let results = simulate(one_thread(seismic().ranks(2)), options);
+    let reflection = (3000.0 - 2000.0) / (3000.0 + 2000.0);
+    let late = results.trace.iter().filter(|(time, _)| *time > 0.3);
+    let error = relative_error(
+        late.map(|&(time, u)| (u, reflection * spherical_wave(640.0, time, 2000.0, 14.0))),
+    );
+    // The plane-wave coefficient is only the leading term for a spherical wave.
+    assert!(error < 0.2, "the echo is off by {error}");
+}
+
+#[test]
+fn the_boundary_absorbs() {
+    let trace = |shape: &str| {
+        let options = format!("{shape} --frequency 12 --dt 0.002 --steps 220");
+        simulate(one_thread(seismic().bare()), &options)
+    };
+    // Its walls are too far away for an echo to return in time.
+    let unbounded = trace("--grid 96 --absorb 0 --receiver 55,55,41");
+    let echo = |absorb: u32| {
+        let bounded = trace(&format!("--grid 16 --absorb {absorb} --receiver 15,15,1"));
+        let difference = bounded.pressures().zip(unbounded.pressures()).map(|(a, b)| a - b);
+        peak(difference) / peak(unbounded.pressures())
+    };
+    let echoes = [0, 8, 16].map(echo);
+    assert!(echoes[0] > 0.5 && echoes[1] < 5e-4 && echoes[2] < 5e-5, "{echoes:?}");
+}
+
+#[test]
+fn a_long_run_at_the_stability_limit_dies_away() {
+    let options = "--grid 8 --absorb 8 --velocity 1500,2000 --dt 0.00226 --steps 6000";
+    let results = simulate(one_thread(seismic().bare()), options);
+    let left = peak(results.wavefield.iter().map(|&u| u.into())) / peak(results.pressures());
+    assert!(left < 1e-6, "{left} of the peak is left");
+}
+
+#[test]
+fn the_defaults_verify() {
+    let stdout = one_thread(seismic().ranks(2)).arg("--verify").run().success();
+    assert!(stdout.contains("result:  verified") && stdout.contains("speed:"), "{stdout}");
+}
+
+#[test]
+fn verify_fails_on_a_wrong_wave() {
+    for flaw in ["--absorb 0", "--absorb 8 --frequency 45"] {
+        let run = one_thread(seismic().ranks(2)).args(["--verify", "--grid", "24"]);
+        let outcome = run.args(flaw.split(' ')).run();
+        assert!(outcome.status.code() == Some(1) && outcome.stdout.contains("FAILED"), "{outcome}");
+    }
+}
+
+#[test]
+fn bad_options_get_one_clear_message() {
+    for (options, status, words) in [
+        ("--grid 0", 2, "--grid '0': expected"),
+        ("--grid 8,8", 2, "--grid '8,8': expected"),
+        ("--grid 8,8,8,8", 2, "--grid '8,8,8,8': expected"),
+        ("--grid 99999999999", 2, "from 1 to 16384"),
+        ("--steps 1.5", 2, "--steps '1.5': expected a whole number"),
+        ("--steps 10%s", 2, "--steps '10%s'"),
+        ("--steps", 2, "--steps needs a value"),
+        ("--spacing nan", 2, "--spacing 'nan'"),
+        ("--velocity 2000,-1", 2, "--velocity '2000,-1'"),
+        ("--grid 2 --velocity 1,2,3", 2, "3 strata"),
+        ("--dt 0.00227", 2, "unstable"),
+        ("--absorb 2", 2, "too thin"),
+        ("--source 0,96,0", 2, "--source 0,96,0 is outside the grid"),
+        ("--receiver 0,0,96", 2, "--receiver 0,0,96 is outside the grid"),
+        ("--verify --velocity 1500,2000", 2, "uniform medium"),
+        ("--verify --steps 10", 2, "reach the receiver"),
+        ("--verify --receiver 48", 2, "from the source"),
+        ("--verify --colour", 2, "unknown option '--colour'"),
+        ("extra", 2, "unexpected argument 'extra'"),
+        ("--grid 8 --trace /dev/null/trace", 1, "cannot write '/dev/null/trace'"),
+        ("--grid 8 --steps 1 --wavefield /dev/full", 1, "cannot write '/dev/full'"),
+    ] {
+        let outcome = one_thread(seismic().ranks(3)).args(options.split(' ')).run();
+        let messages: Vec<_> =
+            outcome.stderr.lines().filter(|line| line.starts_with("seismic: ")).collect();
+        assert!(matches!(messages[..], [message] if message.contains(words)), "{outcome}");
+        assert_eq!(outcome.status.code(), Some(status), "{outcome}");
+    }
+}
