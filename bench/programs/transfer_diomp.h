@@ -1,0 +1,50 @@
+/* diomp's side of transfer.c, and memcpy between the very same bytes. WINDOW is "mapped". */
+#include <diomp.h>
+
+enum { OPERATIONS = 4 };
+
+static unsigned char *my_window, *window_1;
+
+static int my_rank(void) { return omp_get_rank_num(); }
+static void synchronize(void) { ompx_barrier(OMPX_WORLD); }
+
+static unsigned char *open_window(const char *kind, unsigned char *device, size_t bytes) {
+  (void)bytes;
+  require(!strcmp(kind, "mapped") && omp_get_num_ranks() == 2, "needs 'mapped' and 2 ranks");
+  synchronize();
+  window_1 = ompx_ptr(device, 1);
+  require(window_1 != NULL, "the ranks share no memory");
+  return my_window = device;
+}
+
+static void close_window(void) {}
+
+static uintptr_t address_of_window_1(unsigned char *window) {
+  return (uintptr_t)ompx_ptr(window, 1);
+}
+
+static void repeat_memcpy(void *to, const void *from, size_t bytes, long count) {
+  while (count--) {
+    memcpy(to, from, bytes);
+    __asm__ volatile("" ::: "memory"); /* or the compiler would copy once */
+  }
+}
+
+static void repeat_transfer(Operation operation, void *local, size_t offset, size_t bytes,
+                            long count) {
+  unsigned char *remote = my_window + offset;
+  if (operation == MEMCPY_PUT)
+    repeat_memcpy(window_1 + offset, local, bytes, count);
+  else if (operation == MEMCPY_GET)
+    repeat_memcpy(local, window_1 + offset, bytes, count);
+  else if (operation == PUT)
+    while (count--) {
+      ompx_put(1, remote, local, bytes);
+      ompx_fence();
+    }
+  else
+    while (count--) {
+      ompx_get(local, 1, remote, bytes);
+      ompx_fence();
+    }
+}

@@ -1,0 +1,56 @@
+//! Running one child under a time limit.
+
+use anyhow::{Context, Result, bail};
+use std::ffi::OsStr;
+use std::fs;
+use std::process::{Command, Stdio};
+use tempfile::NamedTempFile;
+
+const LIMIT_SECONDS: &str = "90";
+const TIMED_OUT: i32 = 124;
+
+pub struct Child(Command);
+
+impl Child {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let mut command = Command::new("timeout");
+        // In the foreground, so that Ctrl-C reaches it. Launchers pass the signal to their ranks.
+        command.args(["--foreground", "--kill-after=5", LIMIT_SECONDS]).arg(program);
+        // The test mode would be measured instead of the product.
+        command.env_remove("DIOMP_HOLD_TRANSFERS");
+        Self(command)
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.0.args(args);
+        self
+    }
+
+    pub fn numbers(self, numbers: &[u64]) -> Self {
+        self.args(numbers.iter().map(u64::to_string))
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    /// Runs it, perhaps again, and returns its stdout.
+    pub fn output(&mut self) -> Result<String> {
+        // Files rather than pipes: a stray rank that holds one open cannot block the benchmark.
+        let (stdout, stderr) = (NamedTempFile::new()?, NamedTempFile::new()?);
+        self.0.stdin(Stdio::null()).stdout(stdout.reopen()?).stderr(stderr.reopen()?);
+        let status = self.0.status().context("cannot run `timeout`. Install coreutils")?;
+        let read = |file| fs::read(file).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        if status.code() == Some(TIMED_OUT) {
+            bail!("{:?} took more than {LIMIT_SECONDS} s", self.0);
+        } else if !status.success() {
+            bail!("{:?} failed ({status}):\n{}", self.0, read(&stderr)?.trim_end());
+        }
+        Ok(read(&stdout)?)
+    }
+}

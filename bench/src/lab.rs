@@ -1,0 +1,127 @@
+//! Compiling the programs, launching them on two ranks, and taking turns among them.
+
+use crate::child::Child;
+use crate::samples::Samples;
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+/// What a program is linked with. MPI programs use stock LLVM for their maps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Diomp,
+    Stock,
+    OpenMpi,
+    Mpich,
+}
+
+pub struct Lab {
+    diomp: PathBuf,
+    folder: TempDir,
+    rounds: u32,
+}
+
+impl Lab {
+    pub fn new(diomp: PathBuf, rounds: u32) -> Result<Self> {
+        ensure!(diomp.is_file(), "{} is missing. Run `./dev bench`", diomp.display());
+        Ok(Self { diomp, folder: TempDir::new()?, rounds })
+    }
+
+    /// Compiles `bench/programs/NAME.c`.
+    pub fn compile(&self, name: &str, side: Side) -> Result<PathBuf> {
+        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("programs/{name}.c"));
+        let program = self.folder.path().join(format!("{name}-{side:?}"));
+        let mpi_flags = match side {
+            Side::Diomp | Side::Stock => Vec::new(),
+            Side::OpenMpi => mpi_flags("mpicc.openmpi", "openmpi-bin and libopenmpi-dev")?,
+            Side::Mpich => mpi_flags("mpicc.mpich", "mpich and libmpich-dev")?,
+        };
+        Child::new(&self.diomp)
+            .arg("cc")
+            .args((side != Side::Diomp).then_some("--stock"))
+            .args(["-O2", "-Wall", "-Wextra", "-Werror", "-o"])
+            .args([&program, &source])
+            .args(mpi_flags)
+            .output()?;
+        Ok(program)
+    }
+
+    /// A stock program runs as two unrelated processes, on the same cores as diomp's ranks.
+    pub fn two_ranks(&self, program: &Path) -> Child {
+        Child::new(&self.diomp).args(["run", "-n", "2"]).arg(program)
+    }
+
+    /// Runs the children in turn, so that a drift in the machine's speed meets them all.
+    pub fn take_turns<const N: usize>(&self, mut children: [Child; N]) -> Result<[Samples; N]> {
+        let mut samples = [(); N].map(|()| Samples::default());
+        for _ in 0..self.rounds {
+            for (child, samples) in children.iter_mut().zip(&mut samples) {
+                samples.add_lines(&child.output()?)?;
+            }
+        }
+        Ok(samples)
+    }
+}
+
+fn mpi_flags(wrapper: &str, packages: &str) -> Result<Vec<String>> {
+    let line = Child::new(wrapper).arg("-show").output();
+    let line = line.with_context(|| format!("{wrapper} does not work. Install {packages}"))?;
+    let flags = line.split_whitespace().filter(|f| matches!(f.get(..2), Some("-I" | "-L" | "-l")));
+    Ok(flags.chain(["-DWITH_MPI"]).map(String::from).collect())
+}
+
+/// Keeps UCX, which both MPIs can use, to shared memory.
+fn mpi_launcher(name: &str) -> Child {
+    Child::new(name).env("UCX_TLS", "self,sm").args(["-n", "2"])
+}
+
+/// `osc` is the component that implements one-sided calls.
+pub fn open_mpi(osc: &str, program: &Path) -> Child {
+    mpi_launcher("mpirun.openmpi")
+        .args(["--allow-run-as-root", "--bind-to", "core"])
+        .args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "osc", osc])
+        .arg(program)
+}
+
+pub fn mpich(program: &Path) -> Child {
+    mpi_launcher("mpiexec.mpich").args(["-launcher", "fork", "-bind-to", "core"]).arg(program)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lab() -> Lab {
+        Lab::new(diomp_tests::diomp().into(), 1).unwrap()
+    }
+
+    /// Each program checks its own data, so a small run tests it. No time is judged.
+    #[test]
+    fn the_programs_compile_without_warnings_and_run() {
+        let lab = lab();
+        for (name, side, arguments, figure, size) in [
+            ("transfer", Side::Diomp, "mapped 8 5000", "memcpy-get", 5000),
+            ("regions", Side::Diomp, "tofrom 1000000", "tofrom", 1_000_000),
+            ("regions", Side::Stock, "first-map 8192", "first-map", 8192),
+            ("lookup", Side::Diomp, "10 100", "random", 100),
+            ("churn", Side::Diomp, "10 1000", "barriers", 1000),
+        ] {
+            let child = lab.two_ranks(&lab.compile(name, side).unwrap()).args(arguments.split(' '));
+            let [samples] = lab.take_turns([child]).unwrap();
+            assert!(samples.summary(figure, size).unwrap().median > 0.0);
+        }
+    }
+
+    #[test]
+    fn the_mpi_peers_compile_without_warnings() {
+        for side in [Side::OpenMpi, Side::Mpich] {
+            lab().compile("transfer", side).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_failed_child_is_an_error_with_its_message() {
+        let error = Child::new("sh").args(["-c", "echo $((6 * 7)) >&2; exit 3"]).output();
+        assert!(error.unwrap_err().to_string().ends_with("42"));
+    }
+}

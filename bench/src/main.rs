@@ -1,0 +1,72 @@
+//! Runs the programs in `bench/programs` and prints Markdown tables. See docs/performance.md.
+#![forbid(unsafe_code)]
+
+mod child;
+mod lab;
+mod regions;
+mod samples;
+mod scaling;
+mod table;
+mod transfers;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use lab::Lab;
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Benchmark {
+    /// put and get of 8 B to 8 KiB, against Open MPI and MPICH
+    Latency,
+    /// put and get of 1 MiB to 64 MiB, against memcpy
+    Bandwidth,
+    /// Target regions and maps, against stock LLVM
+    Regions,
+    /// Lookup cost up to a million live mappings
+    Lookup,
+    /// Resident memory over a million map and unmap rounds
+    Memory,
+}
+
+/// Measures diomp beside MPI, memcpy and stock LLVM. A missed target is reported in its table;
+/// the exit status is non-zero only if something could not be measured.
+#[derive(Parser)]
+struct Arguments {
+    /// What to measure [default: everything]
+    benchmarks: Vec<Benchmark>,
+    /// How many times each program runs, in turn with its peers
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let lab = Lab::new(std::env::current_exe()?.with_file_name("diomp"), arguments.rounds)?;
+    let chosen = match &arguments.benchmarks[..] {
+        [] => Benchmark::value_variants(),
+        some => some,
+    };
+    for benchmark in chosen {
+        let tables = match benchmark {
+            Benchmark::Latency => transfers::latency(&lab),
+            Benchmark::Bandwidth => transfers::bandwidth(&lab),
+            Benchmark::Regions => regions::regions(&lab),
+            Benchmark::Lookup => scaling::lookup(&lab),
+            Benchmark::Memory => scaling::memory(&lab),
+        };
+        for table in tables? {
+            writeln!(std::io::stdout(), "{table}")?;
+        }
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("diomp-bench: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
