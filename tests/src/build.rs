@@ -118,6 +118,13 @@ pub struct Program {
 }
 
 impl Program {
+    /// The names of the cases in a program made with `tests/programs/cases.h`.
+    pub fn cases(&self) -> Vec<String> {
+        let cases: Vec<_> = self.bare().run().success().lines().map(String::from).collect();
+        assert!(!cases.is_empty(), "{} has no cases", self.path.display());
+        cases
+    }
+
     /// Runs without a launcher.
     pub fn bare(&self) -> Run {
         Run::new(&self.path)

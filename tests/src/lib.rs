@@ -7,8 +7,10 @@
 #![forbid(unsafe_code)]
 
 mod build;
+mod failures;
 mod run;
 
 pub use build::{Build, Program, diomp, repository};
 pub use diomp_base::LLVM_VERSIONS;
+pub use failures::Failures;
 pub use run::{Job, Outcome, Run};

@@ -1,0 +1,43 @@
+//! The examples print what they should, also when every transfer waits for its fence.
+
+use diomp_tests::{Build, repository};
+
+const EXAMPLES: [(&str, &[&str]); 4] = [
+    ("atomics_and_locks.c", &["6171 takes 261 steps"]),
+    (
+        "mapped_put.c",
+        &[
+            "rank 0 received 2000 to 2999",
+            "rank 1 received 0 to 999",
+            "rank 2 received 1000 to 1999",
+        ],
+    ),
+    ("signals.c", &["the sum of 1 to 3 is 6"]),
+    (
+        "strided_halo.c",
+        &[
+            "rank 0: 212 | 201 to 204 | 205",
+            "rank 1: 204 | 205 to 208 | 209",
+            "rank 2: 208 | 209 to 212 | 201",
+        ],
+    ),
+];
+
+#[test]
+fn every_example_runs_on_three_ranks() {
+    for entry in std::fs::read_dir(repository().join("examples")).unwrap() {
+        let source = entry.unwrap().path();
+        if source.extension().is_none_or(|extension| extension != "c") {
+            continue;
+        }
+        let expected = EXAMPLES.iter().find(|(name, _)| source.ends_with(name));
+        let (_, expected) = expected.unwrap_or_else(|| panic!("add {source:?} to EXAMPLES"));
+        for hold in ["0", "1"] {
+            let run = Build::new(&source).compile().ranks(3);
+            let stdout = run.env("DIOMP_HOLD_TRANSFERS", hold).run().success();
+            let mut lines: Vec<_> = stdout.lines().collect();
+            lines.sort_unstable();
+            assert_eq!(&lines, expected, "{source:?}");
+        }
+    }
+}

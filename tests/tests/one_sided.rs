@@ -1,0 +1,80 @@
+//! The calls of `diomp.h`, and the rules for naming remote memory and for completion.
+
+use diomp_tests::{Build, Failures, LLVM_VERSIONS};
+
+fn build(source: &str) -> Build {
+    Build::new(format!("tests/programs/one_sided/{source}"))
+}
+
+/// The first LLVM gets every rank count. The others differ only in how they map, so one will do.
+fn run_cases(source: &str, rank_counts: &[usize]) {
+    let mut failures = Failures::default();
+    for (llvm, rank_counts) in LLVM_VERSIONS.into_iter().zip([rank_counts, &[3]]) {
+        let program = build(source).llvm(llvm).compile();
+        for case in program.cases() {
+            failures.check(format!("{case}, LLVM {llvm}"), || {
+                for &ranks in rank_counts {
+                    for hold in ["0", "1"] {
+                        let run = if ranks == 1 { program.bare() } else { program.ranks(ranks) };
+                        run.arg(&case).env("DIOMP_HOLD_TRANSFERS", hold).run().success();
+                    }
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn allocations_and_transfers() {
+    run_cases("transfers.c", &[1, 2, 3, 8]);
+}
+
+#[test]
+fn naming_remote_memory() {
+    run_cases("naming.c", &[1, 2, 3, 8]);
+}
+
+#[test]
+fn signals_atomics_and_locks() {
+    run_cases("synchronization.c", &[1, 2, 3, 8]);
+}
+
+#[test]
+fn error_codes() {
+    run_cases("error_codes.c", &[2, 3, 8]);
+}
+
+#[test]
+fn each_rank_writes_its_counters() {
+    for llvm in LLVM_VERSIONS {
+        let folder = tempfile::tempdir().unwrap();
+        let run = build("counted.c").llvm(llvm).compile().ranks(2);
+        run.env("DIOMP_STATS", folder.path().join("stats %r.json")).run().success();
+        for rank in 0..2 {
+            let text = std::fs::read(folder.path().join(format!("stats {rank}.json"))).unwrap();
+            let stats: serde_json::Value = serde_json::from_slice(&text).unwrap();
+            let mapped = (rank + 1) << 20;
+            for (key, expected) in [
+                ("rank", rank),
+                ("ranks", 2),
+                ("bytes_to_device", 2 * mapped),
+                ("bytes_from_device", 2 * 512),
+                ("device_peak_bytes", mapped),
+                ("kernels", 2),
+                ("puts", 3),
+                ("bytes_put", 300),
+                ("gets", 1),
+                ("bytes_got", 40),
+            ] {
+                assert_eq!(stats[key], expected, "{key} with LLVM {llvm} in {stats:#}");
+            }
+            assert!(stats["transfer_seconds"].as_f64().unwrap() > 0.0, "{stats:#}");
+        }
+    }
+}
+
+#[test]
+fn the_header_is_strict_c99_and_cpp() {
+    build("header.c").args(["-std=c99", "-pedantic-errors"]).compile().ranks(2).run().success();
+    build("header.cpp").args(["-std=c++11", "-pedantic-errors"]).compile().ranks(2).run().success();
+}
