@@ -57,8 +57,10 @@ pub fn command(llvm: &Llvm, language: Language, arguments: &[OsString]) -> Resul
 
 fn compile_flags(llvm: &Llvm, runtime: Option<&Runtime>, request: &Request) -> Vec<OsString> {
     let mut flags: Vec<OsString> = vec!["-fopenmp".into()];
-    if !request.names_gpu {
+    if !request.names_gpu && !request.names_target {
         flags.push(format!("-fopenmp-targets={}", cpu_device_triple()).into());
+    }
+    if !request.names_gpu {
         // LLVM 19 would link the GPUs' device runtime, which the CPU device does not use.
         flags.push("-nogpulib".into());
     }
@@ -110,7 +112,7 @@ fn would_link(mut print_phases: Command) -> Result<bool> {
     Ok(phases.lines().any(|line| line.contains("linker") && line.contains("}, image")))
 }
 
-pub fn cpu_device_triple() -> String {
+fn cpu_device_triple() -> String {
     match std::env::consts::ARCH {
         "x86_64" => "x86_64-pc-linux-gnu".to_owned(),
         other => format!("{other}-unknown-linux-gnu"),

@@ -25,6 +25,8 @@ pub struct Request {
     pub arguments: Vec<OsString>,
     pub stock: bool,
     pub names_gpu: bool,
+    /// The user wrote `-fopenmp-targets=` out.
+    pub names_target: bool,
     pub linking: Linking,
     static_flag: Option<String>,
 }
@@ -53,7 +55,9 @@ impl Request {
             None => Linking::Assumed,
         };
         let static_flag = any_of(&["-static", "--static", "-static-pie", "-static-openmp"]);
-        Ok(Self { arguments, stock, names_gpu: gpu.is_some(), linking, static_flag })
+        let names_gpu = gpu.is_some();
+        let names_target = options.iter().any(|option| option.starts_with("-fopenmp-targets="));
+        Ok(Self { arguments, stock, names_gpu, names_target, linking, static_flag })
     }
 
     pub fn check_linkable(&self) -> Result<()> {

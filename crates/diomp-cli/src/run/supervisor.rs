@@ -24,9 +24,7 @@ const OUTPUT_PATIENCE: Duration = Duration::from_millis(250);
 
 pub fn main(options: &Options, front: Link) -> Result<u8> {
     let _ = rustix::thread::set_name(c"job-supervisor");
-    // With SIGTTOU blocked it may write to the terminal from outside the foreground group.
-    let caught = [front::caught_signals(), vec![Signal::TTOU]].concat();
-    let signals = Signals::catch(&caught).map_err(cannot("catch signals"))?;
+    let signals = Signals::catch(&front::caught_signals()).map_err(cannot("catch signals"))?;
     descendants::adopt_orphans()?;
     let cores = (!options.no_bind).then(Cores::allowed).transpose()?;
     let (mut output, pipes) = Output::start(options.ranks).map_err(cannot("relay output"))?;
@@ -86,7 +84,7 @@ impl Job {
         }
         // The ranks stay in the user's process group, where the terminal works for them.
         // The supervisor leaves it, to outlive a SIGKILL for that whole group.
-        let _ = rustix::process::setpgid(None, None);
+        let _ = rustix::process::setsid();
 
         while descendants::has_children() && self.deadline.is_none_or(|at| Instant::now() < at) {
             let verdicts = (0..self.ranks.len()).filter_map(|rank| self.deserted_at(rank));
@@ -137,7 +135,7 @@ impl Job {
             None => {}
         }
         for Received { signal, from_keyboard } in received {
-            if signal == Signal::CHILD || signal == Signal::TTOU {
+            if signal == Signal::CHILD {
                 continue;
             }
             if !from_keyboard {

@@ -1,0 +1,28 @@
+//! `diomp doctor`.
+
+use crate::support::{Run, Scratch};
+use diomp_base::LLVM_VERSIONS;
+
+#[test]
+fn a_healthy_machine_is_reported_in_full() {
+    let scratch = Scratch::new();
+    let report = scratch.diomp("doctor").env("DIOMP_STATS", "stats-%r.json").run().quietly();
+    assert_eq!(report.matches("ran on 2 ranks").count(), LLVM_VERSIONS.len(), "{report}");
+    for part in ["libdiomp.so", "cores", "huge pages", "shared memory", "stats-%r.json", "Ready."] {
+        assert!(report.contains(part), "{part} in {report}");
+    }
+    assert_eq!(scratch.shell("ls -A").run().quietly(), "home\n", "it left files behind");
+}
+
+#[test]
+fn what_stops_a_program_is_named_and_fails_the_check() {
+    for (name, value, explanation) in [
+        ("DIOMP_LLVM", "14", "Use LLVM 22 or 19"),
+        ("DIOMP_DEVICE_MEMORY", "16Q", "\"16Q\" is not a size"),
+        ("DIOMP_CACHE_DIR", "/dev/null/cache", "cannot unpack"),
+        ("OMP_TARGET_OFFLOAD", "disabled", "cannot run a test program"),
+    ] {
+        let result = Scratch::new().diomp("doctor").env(name, value).run();
+        assert!(result.code == Some(1) && result.stdout.contains(explanation), "{result:?}");
+    }
+}

@@ -1,0 +1,9 @@
+//! Tests of the `diomp` command, run as a user would run it.
+
+mod compile;
+mod doctor;
+mod ending;
+mod launch;
+mod output;
+mod support;
+mod unpack;
