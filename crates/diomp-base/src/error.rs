@@ -24,13 +24,19 @@ struct Details {
     kind: ErrorKind,
     cause: String,
     remedy: String,
+    secondhand: bool,
 }
 
 impl Error {
     /// `cause` is a clause in lower case and `remedy` a sentence, both without a full stop.
     #[cold]
     pub fn new(kind: ErrorKind, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, cause: cause.into(), remedy: remedy.into() }))
+        Self(Box::new(Details {
+            kind,
+            cause: cause.into(),
+            remedy: remedy.into(),
+            secondhand: false,
+        }))
     }
 
     #[cold]
@@ -49,6 +55,16 @@ impl Error {
     pub fn about(mut self, subject: impl Display) -> Self {
         self.0.cause = format!("{subject}: {}", self.0.cause);
         self
+    }
+
+    /// Marks this as the echo of a failure elsewhere, whose own report is the better one.
+    pub fn secondhand(mut self) -> Self {
+        self.0.secondhand = true;
+        self
+    }
+
+    pub fn is_secondhand(&self) -> bool {
+        self.0.secondhand
     }
 
     pub fn kind(&self) -> ErrorKind {

@@ -4,12 +4,14 @@
 mod error;
 pub mod layout;
 pub mod settings;
+mod shape;
 mod size;
 mod stats;
 mod thread;
 
 pub use error::{Error, ErrorKind, Result};
 pub use settings::Settings;
+pub use shape::{Dimension, Shape};
 pub use size::{Bytes, parse_size};
 pub use stats::{Counter, Stats};
 pub use thread::thread_id;
@@ -19,3 +21,6 @@ pub const MAX_RANKS: usize = 1024;
 
 /// The major versions of LLVM whose offloading ABI the runtime knows, best first.
 pub const LLVM_VERSIONS: [u32; 2] = [22, 19];
+
+/// The most devices that one rank uses.
+pub const MAX_DEVICES: usize = 64;
