@@ -1,0 +1,78 @@
+//! The CPU device: separate memory and all cores. The host's global memory is of this kind too.
+
+mod copy;
+mod headroom;
+
+pub use copy::copy;
+
+use crate::{Chunk, Device, Handle, PAGE, SharedMemory};
+use diomp_base::{Bytes, Error, ErrorKind, Result};
+use std::ops::Range;
+
+/// How much is committed between two looks at the machine's free memory, which other ranks may
+/// be taking at the same time.
+const COMMIT_STEP: usize = 64 * PAGE;
+
+pub struct Cpu;
+
+impl Device for Cpu {
+    fn new_chunk(&self, size: usize) -> Result<Box<dyn Chunk>> {
+        Ok(Box::new(CpuChunk(SharedMemory::create("diomp-chunk", size)?)))
+    }
+
+    fn check_room(&self, bytes: usize) -> Result<()> {
+        // The kernel would grant any amount, and then kill a process to honour it.
+        match headroom::available() {
+            Some(available) if bytes > available => Err(Error::new(
+                ErrorKind::Memory,
+                format!("this machine has only {} to spare", Bytes(available)),
+                "Free memory on this machine, or run fewer ranks on it",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    unsafe fn upload(&self, device: usize, host: usize, bytes: usize) {
+        // SAFETY: the caller's contract; this device's memory is addressable.
+        unsafe { copy(device, host, bytes) }
+    }
+
+    unsafe fn download(&self, host: usize, device: usize, bytes: usize) {
+        // SAFETY: as above.
+        unsafe { copy(host, device, bytes) }
+    }
+
+    unsafe fn fill(&self, device: usize, value: u8, bytes: usize) {
+        // SAFETY: as above.
+        unsafe { (device as *mut u8).write_bytes(value, bytes) }
+    }
+}
+
+struct CpuChunk(SharedMemory);
+
+impl Chunk for CpuChunk {
+    fn base(&self) -> usize {
+        self.0.base()
+    }
+
+    fn handle(&self) -> Handle {
+        self.0.handle()
+    }
+
+    fn commit(&self, range: Range<usize>) -> Result<()> {
+        for offset in range.clone().step_by(PAGE) {
+            if (offset - range.start).is_multiple_of(COMMIT_STEP) {
+                Cpu.check_room(range.end - offset)?;
+            }
+            if !self.0.make_huge(offset) {
+                self.0.allocate(offset..offset + PAGE)?;
+                self.0.prefault(offset..offset + PAGE);
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&self, range: Range<usize>) {
+        self.0.deallocate(range);
+    }
+}
