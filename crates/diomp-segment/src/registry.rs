@@ -1,0 +1,150 @@
+//! The buffers of this rank that peers can reach, and the counting that names them.
+
+use crate::directory::Writer;
+use crate::{Block, Directory, Label, Name, Placement, Space, Tally};
+use diomp_base::{Result, thread_id};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
+/// A published buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    pub address: usize,
+    pub size: usize,
+    pub space: Space,
+    pub label: &'static Label,
+    /// What its match is called on other ranks, if it can have one.
+    pub name: Option<Name>,
+}
+
+pub enum Found {
+    /// The address is in this buffer, or just past its end.
+    Buffer(Buffer),
+    /// The address is in this range, which holds no buffer.
+    Gap(Range<usize>),
+}
+
+struct Record {
+    placement: Placement,
+    label: &'static Label,
+    /// The last is the one this rank goes by. Peers that were paired earlier use the others.
+    names: SmallVec<[Name; 1]>,
+}
+
+/// The use of one item in one epoch. It lasts while the epoch or any of its buffers does.
+struct Usage {
+    made: u64,
+    live: u64,
+    thread: u32,
+    tally: Tally,
+}
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    writer: Writer,
+    records: BTreeMap<usize, Record>,
+    epoch: u64,
+    usage: FxHashMap<Name, Usage>,
+    /// The keys in `usage` that belong to this epoch.
+    open: Vec<Name>,
+}
+
+impl Registry {
+    /// Names `block` after its label's item, if that has a source position.
+    pub(crate) fn add(
+        &mut self,
+        directory: &Directory,
+        block: &Block,
+        label: &'static Label,
+    ) -> Result<()> {
+        let placement = block.placement();
+        let mut names = SmallVec::new();
+        if let Some(item) = label.item {
+            let key = Name { item, epoch: self.epoch, index: 0 }.of_tally();
+            let usage = self.usage.entry(key).or_insert_with(|| {
+                self.open.push(key);
+                Usage { made: 0, live: 0, thread: thread_id(), tally: Tally::default() }
+            });
+            if usage.thread != thread_id() && !usage.tally.concurrent {
+                usage.tally.concurrent = true;
+                self.writer.set(directory, key, usage.tally.to_words())?;
+            }
+            let name = Name { index: usage.made, ..key };
+            self.writer.set(directory, name, placement.to_words())?;
+            usage.made += 1;
+            usage.live += 1;
+            names.push(name);
+        }
+        self.records.insert(block.address(), Record { placement, label, names });
+        Ok(())
+    }
+
+    pub(crate) fn add_name(
+        &mut self,
+        directory: &Directory,
+        address: usize,
+        name: Name,
+    ) -> Result<()> {
+        if let Some(record) = self.records.get_mut(&address) {
+            self.writer.set(directory, name, record.placement.to_words())?;
+            record.names.push(name);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn remove(&mut self, directory: &Directory, address: usize) {
+        let Some(record) = self.records.remove(&address) else { return };
+        for name in record.names {
+            self.writer.remove(directory, name);
+            if let Entry::Occupied(mut usage) = self.usage.entry(name.of_tally()) {
+                usage.get_mut().live -= 1;
+                if usage.get().live == 0 && name.epoch < self.epoch {
+                    self.writer.remove(directory, usage.remove_entry().0);
+                }
+            }
+        }
+    }
+
+    /// Publishes the counts of the ending epoch. Returns whether any live buffer depends on them.
+    pub(crate) fn close_epoch(&mut self, directory: &Directory) -> Result<bool> {
+        self.epoch += 1;
+        let mut published = false;
+        for key in self.open.drain(..) {
+            let Entry::Occupied(mut entry) = self.usage.entry(key) else { continue };
+            let usage = entry.get_mut();
+            if usage.live == 0 {
+                self.writer.remove(directory, entry.remove_entry().0);
+            } else {
+                usage.tally.final_count = Some(usage.made);
+                self.writer.set(directory, key, usage.tally.to_words())?;
+                published = true;
+            }
+        }
+        Ok(published)
+    }
+
+    pub(crate) fn find(&self, address: usize) -> Found {
+        let mut gap = 0..usize::MAX;
+        if let Some((&start, record)) = self.records.range(..=address).next_back() {
+            let Placement { size, space, .. } = record.placement;
+            if address <= start + size {
+                let name = record.names.last().copied();
+                return Found::Buffer(Buffer {
+                    address: start,
+                    size,
+                    space,
+                    label: record.label,
+                    name,
+                });
+            }
+            gap.start = start + size + 1;
+        }
+        if let Some((&next, _)) = self.records.range(address..).next() {
+            gap.end = next;
+        }
+        Found::Gap(gap)
+    }
+}

@@ -1,0 +1,243 @@
+//! One memory space of one rank. It grows by chunks, and backs only the pages in use.
+
+use crate::free_list::{FreeList, GRAIN};
+use crate::{Placement, Space};
+use diomp_base::{Bytes, Error, ErrorKind, Result, settings};
+use diomp_device::{Chunk, Device, PAGE};
+use parking_lot::Mutex;
+use std::ops::Range;
+
+const FIRST_CHUNK: usize = 1 << 30;
+/// No machine backs more, and refusing here keeps the arithmetic below from overflowing.
+const LARGEST_BLOCK: usize = 1 << 46;
+/// Freed memory up to this much stays backed, because reusing pages beats faulting in new ones.
+const RETAINED: usize = 256 << 20;
+
+/// Asks for `size` bytes at an address that is `skew` past a multiple of `align`.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub size: usize,
+    pub align: usize,
+    pub skew: usize,
+}
+
+impl Layout {
+    pub fn of_size(size: usize) -> Self {
+        Self { size, align: GRAIN, skew: 0 }
+    }
+}
+
+/// An allocation. Not `Clone`, so it is freed once.
+#[derive(Debug)]
+pub struct Block {
+    address: usize,
+    placement: Placement,
+    region: usize,
+    taken: Range<usize>,
+    pub(crate) published: bool,
+}
+
+impl Block {
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.placement
+    }
+}
+
+pub struct Segment {
+    space: Space,
+    device: &'static dyn Device,
+    cap: Option<usize>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    regions: Vec<Region>,
+    /// The sum of the sizes asked for, which is what the cap limits.
+    in_use: usize,
+    peak: usize,
+    committed: usize,
+}
+
+struct Region {
+    chunk: Box<dyn Chunk>,
+    free: FreeList,
+    committed: Vec<bool>,
+}
+
+impl Segment {
+    pub fn new(space: Space, device: &'static dyn Device, cap: Option<usize>) -> Self {
+        Self { space, device, cap, state: Mutex::default() }
+    }
+
+    pub fn device(&self) -> &'static dyn Device {
+        self.device
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.state.lock().in_use
+    }
+
+    pub fn peak(&self) -> usize {
+        self.state.lock().peak
+    }
+
+    pub(crate) fn contains(&self, address: usize) -> bool {
+        let offset_in = |region: &Region| address.wrapping_sub(region.chunk.base());
+        self.state.lock().regions.iter().any(|region| offset_in(region) < region.size())
+    }
+
+    pub(crate) fn allocate(&self, layout: Layout) -> Result<Block> {
+        let mut state = self.state.lock();
+        self.allocate_in(&mut state, layout).map_err(|error| {
+            let setting = match (self.space, self.cap) {
+                (Space::Host, _) => String::new(),
+                (_, Some(cap)) => format!(" and {} at {}", settings::DEVICE_MEMORY, Bytes(cap)),
+                (_, None) => format!(" and {} unset", settings::DEVICE_MEMORY),
+            };
+            error.about(format_args!(
+                "out of memory on {}: asked for {} with {} in use{setting}",
+                self.space,
+                Bytes(layout.size),
+                Bytes(state.in_use),
+            ))
+        })
+    }
+
+    fn allocate_in(&self, state: &mut State, layout: Layout) -> Result<Block> {
+        let Layout { size, align, skew } = layout;
+        if self.cap.is_some_and(|cap| size > cap - state.in_use) {
+            let remedy = format!("Raise {}, or map less at a time", settings::DEVICE_MEMORY);
+            return Err(Error::new(ErrorKind::Memory, "that is over the cap", remedy));
+        }
+        if size > LARGEST_BLOCK {
+            let remedy = "Check the length; it may be negative or uninitialised";
+            return Err(Error::new(ErrorKind::Memory, "no device is that large", remedy));
+        }
+        // One byte more, so that the address just past a buffer never names the next one.
+        let span = (skew + size + 1).next_multiple_of(GRAIN);
+        let (index, taken) = self.take(state, span, align.max(GRAIN))?;
+        let region = &mut state.regions[index];
+        if let Err(error) = region.commit(&taken, &mut state.committed) {
+            region.free.give(taken);
+            return Err(error);
+        }
+        state.in_use += size;
+        state.peak = state.peak.max(state.in_use);
+        let offset = taken.start + skew;
+        Ok(Block {
+            address: region.chunk.base() + offset,
+            placement: Placement { space: self.space, chunk: region.chunk.handle(), offset, size },
+            region: index,
+            taken,
+            published: false,
+        })
+    }
+
+    fn take(&self, state: &mut State, span: usize, align: usize) -> Result<(usize, Range<usize>)> {
+        loop {
+            for (index, region) in state.regions.iter_mut().enumerate() {
+                if let Some(taken) = region.free.take(span, align) {
+                    return Ok((index, taken));
+                }
+            }
+            self.device.check_room(span)?;
+            // Doubling keeps the chunks few, and peers attach each one only once.
+            let reserved: usize = state.regions.iter().map(Region::size).sum();
+            let size = span.next_multiple_of(PAGE).max(reserved).max(FIRST_CHUNK);
+            state.regions.push(Region {
+                chunk: self.device.new_chunk(size)?,
+                free: FreeList::new(size),
+                committed: vec![false; size / PAGE],
+            });
+        }
+    }
+
+    pub(crate) fn free(&self, block: Block) {
+        let state = &mut *self.state.lock();
+        state.in_use -= block.placement.size;
+        let region = &mut state.regions[block.region];
+        let free = region.free.give(block.taken.clone());
+        let keep = state.in_use + self.cap.map_or(RETAINED, |cap| RETAINED.min(cap + 2 * PAGE));
+        let touched = pages(&block.taken);
+        let emptied =
+            touched.start.max(free.start.div_ceil(PAGE))..touched.end.min(free.end / PAGE);
+        let surplus = (state.committed.saturating_sub(keep) / PAGE).min(emptied.len());
+        if surplus > 0 {
+            let released = emptied.end - surplus..emptied.end;
+            region.chunk.release(released.start * PAGE..released.end * PAGE);
+            region.committed[released].fill(false);
+            state.committed -= surplus * PAGE;
+        }
+    }
+}
+
+impl Region {
+    fn size(&self) -> usize {
+        self.committed.len() * PAGE
+    }
+
+    fn commit(&mut self, range: &Range<usize>, total: &mut usize) -> Result<()> {
+        let pages = pages(range);
+        let mut offset = pages.start * PAGE;
+        for run in self.committed[pages].chunk_by_mut(|a, b| a == b) {
+            let bytes = offset..offset + run.len() * PAGE;
+            offset = bytes.end;
+            if !run[0] {
+                self.chunk
+                    .commit(bytes.clone())
+                    .inspect_err(|_| self.chunk.release(bytes.clone()))?;
+                run.fill(true);
+                *total += bytes.len();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pages(bytes: &Range<usize>) -> Range<usize> {
+    bytes.start / PAGE..bytes.end.div_ceil(PAGE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use diomp_device::cpu::Cpu;
+    use std::os::unix::fs::MetadataExt;
+
+    #[test]
+    fn the_cap_counts_the_bytes_asked_for() {
+        let segment = Segment::new(Space::Device(0), &Cpu, Some(1 << 20));
+        let first = segment.allocate(Layout::of_size(1 << 20)).unwrap();
+        let message = segment.allocate(Layout::of_size(1)).unwrap_err().to_string();
+        assert!(message.contains("1 MiB in use") && message.contains("DIOMP_DEVICE_MEMORY"));
+        segment.free(first);
+        assert!(segment.allocate(Layout::of_size(1 << 20)).is_ok());
+        assert_eq!(segment.peak(), 1 << 20);
+    }
+
+    #[test]
+    fn impossible_sizes_are_refused_and_leave_nothing() {
+        let segment = Segment::new(Space::Host, &Cpu, None);
+        for size in [1 << 45, usize::MAX] {
+            let error = segment.allocate(Layout::of_size(size)).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Memory);
+        }
+        assert!(segment.state.lock().regions.is_empty());
+    }
+
+    #[test]
+    fn freed_memory_goes_back_to_the_system() {
+        let segment = Segment::new(Space::Device(0), &Cpu, None);
+        let block = segment.allocate(Layout::of_size(2 * RETAINED)).unwrap();
+        let file = format!("/proc/self/fd/{}", block.placement().chunk.fd);
+        let backed = || std::fs::metadata(&file).unwrap().blocks() as usize * 512;
+        assert!(backed() >= 2 * RETAINED);
+        segment.free(block);
+        assert!(backed() <= RETAINED);
+    }
+}
