@@ -1,1 +1,17 @@
-//! The OpenMP data environment.
+//! The OpenMP data environment: which host ranges have a copy on a device, and when data moves.
+//!
+//! It follows OpenMP 5.2 in treating a construct as one step. A reference count changes once,
+//! however many list items name the same storage, and transfers are decided after all counts have
+//! changed. So the order of clauses never matters.
+
+mod enter;
+mod environment;
+mod exit;
+mod item;
+mod plan;
+mod table;
+mod update;
+
+pub use enter::{Reach, layout_like};
+pub use environment::{DataEnvironment, Presence};
+pub use item::{Item, Items, Modifiers, Role};

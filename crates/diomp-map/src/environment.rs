@@ -1,0 +1,178 @@
+use crate::item::Section;
+use crate::table::{Mapping, Storage, Table};
+use crate::{Item, Role};
+use diomp_base::{Error, ErrorKind, Result, Stats};
+use diomp_device::Device;
+use diomp_segment::{GlobalMemory, Label, Space};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub(crate) const POINTER: usize = size_of::<usize>();
+
+/// The data environment of one device.
+pub struct DataEnvironment {
+    pub(crate) space: Space,
+    pub(crate) memory: &'static GlobalMemory,
+    pub(crate) device: &'static dyn Device,
+    pub(crate) stats: &'static Stats,
+    table: Mutex<Table>,
+    /// Notified when busy mappings are released.
+    pub(crate) copied: Condvar,
+    unified: AtomicBool,
+}
+
+/// What is mapped around a host address.
+#[derive(Clone, Debug)]
+pub enum Presence {
+    Mapped {
+        host: Range<usize>,
+        device: usize,
+        label: &'static Label,
+        declared: bool,
+    },
+    /// Nothing in this range, which holds the address, is mapped.
+    Absent(Range<usize>),
+}
+
+impl DataEnvironment {
+    pub fn new(device: usize, memory: &'static GlobalMemory, stats: &'static Stats) -> Self {
+        let space = Space::Device(device);
+        Self {
+            space,
+            memory,
+            device: memory.segment(space).device(),
+            stats,
+            table: Mutex::default(),
+            copied: Condvar::new(),
+            unified: AtomicBool::new(false),
+        }
+    }
+
+    /// `requires unified_shared_memory`: from now on only `close` makes a copy.
+    pub fn unify(&self) {
+        self.unified.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_unified(&self) -> bool {
+        self.unified.load(Ordering::Relaxed)
+    }
+
+    /// The device address of `begin`, if any of the `size` bytes from there is mapped. With a size
+    /// of zero, `begin` is matched as a pointer.
+    pub fn translate(&self, begin: usize, size: usize) -> Option<usize> {
+        let table = self.table.lock();
+        table.find(&(begin..begin.saturating_add(size))).map(|key| table[key].translate(begin))
+    }
+
+    pub fn presence(&self, address: usize) -> Presence {
+        let table = self.table.lock();
+        let before = table.at_or_before(address).map(|key| &table[key]);
+        match before {
+            Some(mapping) if address < mapping.host.end => Presence::Mapped {
+                host: mapping.host.clone(),
+                device: mapping.device,
+                label: mapping.label,
+                declared: matches!(mapping.storage, Storage::Declared),
+            },
+            _ => {
+                let end = table.after(address).map_or(usize::MAX, |key| table[key].host.start);
+                Presence::Absent(before.map_or(0, |mapping| mapping.host.end)..end)
+            }
+        }
+    }
+
+    /// Records a `declare target` variable, unless it is known already.
+    ///
+    /// # Safety
+    /// `device` is memory of this device as long as `host`, until [`Self::undeclare`].
+    pub unsafe fn declare(&self, host: Range<usize>, device: usize, label: &'static Label) {
+        let mut table = self.table.lock();
+        if table.find(&host).is_none() {
+            table.insert(Mapping::new(host, device, label, Storage::Declared));
+        }
+    }
+
+    pub fn undeclare(&self, host: usize) {
+        self.remove_at(host, |mapping| matches!(mapping.storage, Storage::Declared));
+    }
+
+    /// # Safety
+    /// `device` is memory of this device as long as `host`, until [`Self::disassociate`].
+    pub unsafe fn associate(&self, host: Range<usize>, device: usize) -> Result<()> {
+        static LABEL: LazyLock<Label> =
+            LazyLock::new(|| Label::unplaced("the range given to omp_target_associate_ptr"));
+        let mut table = self.table.lock();
+        match table.find(&host).map(|key| &table[key]) {
+            Some(mapping) if mapping.host == host && mapping.device == device => Ok(()),
+            Some(mapping) => Err(Error::new(
+                ErrorKind::Mapping,
+                format!("{} is already mapped", Section(mapping.label, mapping.host.clone())),
+                "Unmap or disassociate it first",
+            )),
+            None => {
+                table.insert(Mapping::new(host, device, &LABEL, Storage::Associated));
+                Ok(())
+            }
+        }
+    }
+
+    pub fn disassociate(&self, host: usize) -> Result<()> {
+        let is_free = |m: &Mapping| matches!(m.storage, Storage::Associated) && m.holds == 0;
+        if self.remove_at(host, is_free) {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Mapping,
+            format!("{host:#x} is not associated with device memory, or an `ompx_hold` holds it"),
+            "Pass the host pointer that was given to omp_target_associate_ptr",
+        ))
+    }
+
+    /// One line for each mapping.
+    pub fn describe(&self) -> String {
+        let line = |m: &Mapping| {
+            let (section, space) = (Section(m.label, m.host.clone()), self.space);
+            let counts = match m.storage {
+                Storage::Declared | Storage::Associated => "permanent".to_owned(),
+                _ => format!("references {}, holds {}", m.references, m.holds),
+            };
+            format!("{section} is at {:#x} on {space}; {counts}\n", m.device)
+        };
+        self.table.lock().iter().map(line).collect()
+    }
+
+    fn remove_at(&self, host: usize, removable: impl Fn(&Mapping) -> bool) -> bool {
+        let mut table = self.lock_when(|table| is_idle(table, host..host + 1));
+        let key = table.at_or_before(host);
+        key.filter(|&key| table[key].host.start == host && removable(&table[key]))
+            .is_some_and(|key| table.remove(key).is_some())
+    }
+
+    /// Locks the table at a moment when no other construct is copying anything that `items` name.
+    pub(crate) fn lock_for(&self, items: &[Item]) -> Result<MutexGuard<'_, Table>> {
+        items.iter().try_for_each(Item::check_size)?;
+        Ok(self.lock_when(|table| {
+            items.iter().all(|item| {
+                let pointer_is_idle = match item.role {
+                    Role::Pointee { pointer } | Role::Attach { pointer, .. } => {
+                        is_idle(table, pointer..pointer + POINTER)
+                    }
+                    Role::Data | Role::Probe => true,
+                };
+                pointer_is_idle && is_idle(table, item.range())
+            })
+        }))
+    }
+
+    fn lock_when(&self, ready: impl Fn(&Table) -> bool) -> MutexGuard<'_, Table> {
+        let mut table = self.table.lock();
+        self.copied.wait_while(&mut table, |table| table.copying > 0 && !ready(table));
+        table
+    }
+}
+
+fn is_idle(table: &Table, range: Range<usize>) -> bool {
+    table.find(&range).is_none_or(|key| !table[key].busy)
+}

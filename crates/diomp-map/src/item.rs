@@ -1,0 +1,104 @@
+use diomp_base::{Error, ErrorKind};
+use diomp_segment::Label;
+use std::fmt;
+use std::ops::Range;
+
+/// One list item of a `map`, `to` or `from` clause.
+#[derive(Clone, Copy, Debug)]
+pub struct Item {
+    /// The address of element zero or of the enclosing struct, which may lie before `begin`.
+    pub base: usize,
+    pub begin: usize,
+    pub size: usize,
+    pub role: Role,
+    pub modifiers: Modifiers,
+    pub label: &'static Label,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Storage to map.
+    Data,
+    /// Storage to map, along with the pointer to it, which is then attached.
+    Pointee { pointer: usize },
+    /// Maps nothing. Attaches a pointer, or a descriptor that starts with one, to `begin`.
+    Attach { pointer: usize, pointer_size: usize },
+    /// Maps nothing, but may demand presence.
+    Probe,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Modifiers {
+    pub to: bool,
+    pub from: bool,
+    pub always: bool,
+    pub delete: bool,
+    pub present: bool,
+    pub close: bool,
+    /// `ompx_hold`: counted apart, so that `release` and `delete` cannot unmap it.
+    pub hold: bool,
+    /// The compiler added it, so it may overlap a mapping only in part.
+    pub implicit: bool,
+}
+
+/// The list items of one construct, vouched for.
+#[derive(Clone, Copy)]
+pub struct Items<'a>(pub(crate) &'a [Item]);
+
+impl<'a> Items<'a> {
+    /// # Safety
+    /// While the result is in use, each item's host range is readable if it is `to` and writable
+    /// if it is `from`, and each descriptor to attach is readable.
+    pub unsafe fn new(items: &'a [Item]) -> Self {
+        Self(items)
+    }
+}
+
+impl Item {
+    pub(crate) fn range(&self) -> Range<usize> {
+        self.begin..self.begin + self.size
+    }
+
+    pub(crate) fn is_storage(&self) -> bool {
+        matches!(self.role, Role::Data | Role::Pointee { .. })
+    }
+
+    pub(crate) fn check_size(&self) -> Result<(), Error> {
+        if self.size <= isize::MAX as usize && self.begin.checked_add(self.size).is_some() {
+            return Ok(());
+        }
+        let cause = format!("{} has a length of {} bytes", self.label, self.size as isize);
+        Err(Error::new(ErrorKind::Mapping, cause, "Check the bounds of the array section"))
+    }
+
+    /// Refuses a transfer that would only crash.
+    pub(crate) fn check_not_null(&self) -> Result<(), Error> {
+        if self.base != 0 && self.begin >= 4096 {
+            return Ok(());
+        }
+        let cause = format!("{} is a section of a null pointer", self.label);
+        Err(Error::new(ErrorKind::Mapping, cause, "Allocate it on the host first"))
+    }
+
+    pub(crate) fn absent(&self) -> Error {
+        Error::new(
+            ErrorKind::Mapping,
+            format!("{} is required to be `present`, but is not mapped", self.shown()),
+            "Map it first, or drop the `present` modifier",
+        )
+    }
+
+    pub(crate) fn shown(&self) -> Section {
+        Section(self.label, self.range())
+    }
+}
+
+/// A labelled host range, for messages.
+pub(crate) struct Section(pub &'static Label, pub Range<usize>);
+
+impl fmt::Display for Section {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(label, range) = self;
+        write!(f, "{label}, {} bytes at {:#x}..{:#x},", range.len(), range.start, range.end)
+    }
+}

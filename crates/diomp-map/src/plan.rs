@@ -1,0 +1,129 @@
+//! The copies that one construct needs. This is the only module that touches data, and it does so
+//! only within ranges that [`crate::Items`] vouches for and mappings that are locked or busy.
+
+use crate::DataEnvironment;
+use crate::table::{Key, Mapping, Table};
+use diomp_base::Counter;
+use parking_lot::MutexGuard;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// A construct that moves more than this lets other threads use the table meanwhile.
+const UNLOCK_FROM: usize = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Direction {
+    ToDevice,
+    FromDevice,
+}
+
+#[derive(PartialEq, Eq)]
+struct Step {
+    key: Key,
+    direction: Direction,
+    host: Range<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    steps: SmallVec<[Step; 8]>,
+    bytes: usize,
+}
+
+impl Plan {
+    /// Adds the part of `host` that lies in the mapping.
+    pub fn add(&mut self, table: &Table, key: Key, direction: Direction, host: Range<usize>) {
+        let mapped = &table[key].host;
+        let step =
+            Step { key, direction, host: host.start.max(mapped.start)..host.end.min(mapped.end) };
+        if !step.host.is_empty() && self.steps.last() != Some(&step) {
+            self.bytes += step.host.len();
+            self.steps.push(step);
+        }
+    }
+
+    /// `involved` are the mappings that no other construct may see until the copies are done.
+    pub fn run(
+        self,
+        environment: &DataEnvironment,
+        table: &mut MutexGuard<'_, Table>,
+        involved: impl Iterator<Item = Key> + Clone,
+    ) {
+        if self.bytes < UNLOCK_FROM {
+            for Step { key, direction, host } in self.steps {
+                environment.transfer(&table[key], direction, host);
+            }
+            return;
+        }
+        let mut runs = Vec::new();
+        for Step { key, direction, host } in self.steps {
+            let mapping = &table[key];
+            unattached(mapping, host, |run| {
+                runs.push((direction, mapping.translate(run.start), run))
+            });
+        }
+        involved.clone().for_each(|key| table[key].busy = true);
+        table.copying += 1;
+        MutexGuard::unlocked(table, || {
+            for (direction, device, host) in runs {
+                environment.copy(direction, device, host);
+            }
+        });
+        table.copying -= 1;
+        involved.for_each(|key| table[key].busy = false);
+        environment.copied.notify_all();
+    }
+}
+
+/// Visits the parts of `host` that hold no attached pointer.
+fn unattached(mapping: &Mapping, host: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
+    if mapping.attached.is_empty() {
+        return visit(host);
+    }
+    let straddling = mapping.attached.range(..host.start).next_back();
+    let mut start = host.start;
+    for (&pointer, &size) in straddling.into_iter().chain(mapping.attached.range(host.clone())) {
+        if start < pointer {
+            visit(start..pointer);
+        }
+        start = start.max(pointer + size);
+    }
+    if start < host.end {
+        visit(start..host.end);
+    }
+}
+
+impl DataEnvironment {
+    /// Copies `host`, which lies inside `mapping`, at once.
+    pub(crate) fn transfer(&self, mapping: &Mapping, direction: Direction, host: Range<usize>) {
+        unattached(mapping, host, |run| self.copy(direction, mapping.translate(run.start), run));
+    }
+
+    /// Points the device's copy of `pointer`, which lies inside `mapping`, at `target`.
+    pub(crate) fn attach(&self, mapping: &mut Mapping, pointer: Range<usize>, target: usize) {
+        let (device, value) = (mapping.translate(pointer.start), &raw const target as usize);
+        let word = size_of::<usize>();
+        mapping.attached.insert(pointer.start, pointer.len());
+        self.copy(Direction::ToDevice, device, value..value + word);
+        if pointer.len() > word {
+            self.copy(Direction::ToDevice, device + word, pointer.start + word..pointer.end);
+        }
+    }
+
+    fn copy(&self, direction: Direction, device: usize, host: Range<usize>) {
+        // SAFETY: see the module's contract.
+        let counter = self.stats.time_transfer(|| unsafe {
+            match direction {
+                Direction::ToDevice => {
+                    self.device.upload(device, host.start, host.len());
+                    Counter::BytesToDevice
+                }
+                Direction::FromDevice => {
+                    self.device.download(host.start, device, host.len());
+                    Counter::BytesFromDevice
+                }
+            }
+        });
+        self.stats.add(counter, host.len());
+    }
+}

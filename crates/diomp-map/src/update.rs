@@ -1,0 +1,70 @@
+//! `target update`.
+
+use crate::plan::{Direction, Plan};
+use crate::table::{Key, Table};
+use crate::{DataEnvironment, Item, Items};
+use diomp_base::{Result, Shape};
+use smallvec::SmallVec;
+
+impl DataEnvironment {
+    pub fn update(&self, Items(items): Items<'_>) -> Result<()> {
+        let mut table = self.lock_for(items)?;
+        let mut plan = Plan::default();
+        let mut keys = SmallVec::<[Key; 8]>::new();
+        for item in items.iter().filter(|item| item.is_storage()) {
+            let moves = item.modifiers.to || item.modifiers.from;
+            if let Some(key) = self.find_mapped(&table, item, moves)? {
+                directions(item).for_each(|way| plan.add(&table, key, way, item.range()));
+                keys.push(key);
+            }
+        }
+        plan.run(self, &mut table, keys.iter().copied());
+        Ok(())
+    }
+
+    /// Moves only the bytes of `shape` from each item, whose size is the shape's extent.
+    pub fn update_strided(&self, Items(items): Items<'_>, shape: &Shape) -> Result<()> {
+        let table = self.lock_for(items)?;
+        for item in items {
+            assert_eq!(item.size, shape.src_extent());
+            let Some(key) = self.find_mapped(&table, item, true)? else { continue };
+            if !table[key].contains(&item.range()) {
+                return Err(table[key].overlap_with(item));
+            }
+            for direction in directions(item) {
+                shape.for_each_run(|_, offset, bytes| {
+                    let start = item.begin + offset;
+                    self.transfer(&table[key], direction, start..start + bytes);
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// The mapping that an update or an exit acts on. Absent items are ignored, as the standard
+    /// says. One that is partly mapped is too, unless data that it `moves` would silently be lost.
+    pub(crate) fn find_mapped(
+        &self,
+        table: &Table,
+        item: &Item,
+        moves: bool,
+    ) -> Result<Option<Key>> {
+        let modifiers = item.modifiers;
+        match table.find(&item.range()) {
+            Some(key) if modifiers.implicit || table[key].contains(&item.range()) => {
+                if modifiers.from && item.size > 0 {
+                    item.check_not_null()?;
+                }
+                Ok(Some(key))
+            }
+            Some(key) if moves || modifiers.present => Err(table[key].overlap_with(item)),
+            None if modifiers.present && !self.stays_on_host(item) => Err(item.absent()),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn directions(item: &Item) -> impl Iterator<Item = Direction> {
+    let to = item.modifiers.to.then_some(Direction::ToDevice);
+    to.into_iter().chain(item.modifiers.from.then_some(Direction::FromDevice))
+}
