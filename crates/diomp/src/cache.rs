@@ -1,0 +1,108 @@
+//! Each thread's memory of the addresses it resolved, which keeps locks off the path of a put.
+//!
+//! An entry holds while this rank's layout is unchanged and the peer's buffer still exists.
+
+use diomp_base::layout;
+use diomp_segment::{Space, Witness};
+use std::cell::Cell;
+
+const SETS: usize = 8;
+const WAYS: usize = 8;
+
+/// A range of the caller's addresses, and the memory that it stands for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    pub start: usize,
+    /// How many addresses from `start` it answers for.
+    pub span: usize,
+    /// What `start` stands for, as an address in this process.
+    pub target: usize,
+    /// How many bytes from `target` may be accessed.
+    pub room: usize,
+    pub space: Space,
+    /// Set if the addresses are host addresses that stand for their copies on this device.
+    pub mapped_on: Option<usize>,
+    pub witness: Witness<'static>,
+}
+
+impl Window {
+    #[inline]
+    pub fn translate(&self, address: usize) -> usize {
+        self.target.wrapping_add(address.wrapping_sub(self.start))
+    }
+
+    #[inline]
+    pub fn fits(&self, address: usize, bytes: usize) -> bool {
+        address.wrapping_sub(self.start).checked_add(bytes).is_some_and(|end| end <= self.room)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    version: u64,
+    key: usize,
+    window: Window,
+}
+
+pub(crate) struct Set {
+    entries: [Cell<Entry>; WAYS],
+    next_victim: Cell<usize>,
+}
+
+impl Set {
+    const fn new() -> Self {
+        const WINDOW: Window = Window {
+            start: 0,
+            span: 0,
+            target: 0,
+            room: 0,
+            space: Space::Host,
+            mapped_on: None,
+            witness: Witness::ALWAYS,
+        };
+        let entries = [const { Cell::new(Entry { version: 0, key: 0, window: WINDOW }) }; WAYS];
+        Self { entries, next_victim: Cell::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: usize, address: usize, bytes: usize) -> Option<Window> {
+        let current = layout::version();
+        for entry in &self.entries {
+            let Entry { version, key: entry_key, window } = entry.get();
+            if address.wrapping_sub(window.start) < window.span
+                && entry_key == key
+                && version == current
+                && window.witness.holds()
+            {
+                return window.fits(address, bytes).then_some(window);
+            }
+        }
+        None
+    }
+
+    /// `version` is the layout's, from before `window` was looked up.
+    pub fn put(&self, key: usize, version: u64, window: Window) {
+        let is_stale = |entry: Entry| entry.version < version || !entry.window.witness.holds();
+        let way = self.entries.iter().position(|entry| is_stale(entry.get()));
+        let way =
+            way.unwrap_or_else(|| self.next_victim.replace((self.next_victim.get() + 1) % WAYS));
+        self.entries[way].set(Entry { version, key, window });
+    }
+}
+
+pub(crate) struct Cache {
+    remote: [Set; SETS],
+    pub local: Set,
+}
+
+impl Cache {
+    #[inline]
+    pub fn remote(&self, rank: usize) -> &Set {
+        &self.remote[rank % SETS]
+    }
+}
+
+thread_local! {
+    pub(crate) static CACHE: Cache =
+        const { Cache { remote: [const { Set::new() }; SETS], local: Set::new() } };
+}

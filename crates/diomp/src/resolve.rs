@@ -1,0 +1,323 @@
+//! What an address means: which of my buffers it is in, and which of a peer's matches that.
+
+use crate::Runtime;
+use crate::cache::{CACHE, Cache, Window};
+use diomp_base::{Error, ErrorKind, Result, layout};
+use diomp_map::Presence;
+use diomp_segment::{Buffer, Directory, Found, Label, Name, Placement, Space, Witness};
+use std::ops::Range;
+
+const SHARE: &str = "Pair the buffers with ompx_share";
+
+/// What the data environments say about a host address.
+struct HostView {
+    /// The answer is the same throughout this range. Empty if it depends on the default device.
+    valid: Range<usize>,
+    copy: Option<DeviceCopy>,
+}
+
+struct DeviceCopy {
+    device: usize,
+    host: Range<usize>,
+    address: usize,
+    label: &'static Label,
+    declared: bool,
+}
+
+impl Runtime {
+    #[inline]
+    pub fn check_rank(&self, rank: i32) -> Result<usize> {
+        match usize::try_from(rank) {
+            Ok(rank) if rank < self.job.size() => Ok(rank),
+            _ => Err(self.bad_rank(rank)),
+        }
+    }
+
+    #[cold]
+    fn bad_rank(&self, rank: i32) -> Error {
+        self.job.check_launcher().err().unwrap_or_else(|| {
+            Error::argument(
+                format!("there is no rank {rank} in this job of {}", self.job.size()),
+                format!("Use a rank from 0 to {}", self.job.size() - 1),
+            )
+        })
+    }
+
+    /// The window through which `address` names `bytes` of `rank`'s matching buffer.
+    #[inline]
+    pub(crate) fn remote(
+        &'static self,
+        rank: usize,
+        address: usize,
+        bytes: usize,
+    ) -> Result<Window> {
+        CACHE.with(|cache| match cache.remote(rank).get(rank, address, bytes) {
+            Some(window) => Ok(window),
+            None => self.find_remote(cache, rank, address, bytes),
+        })
+    }
+
+    /// The window for the local argument of a call. With `mapped_on` set, the call is about device
+    /// copies, so a mapped host address means its copy.
+    #[inline]
+    pub(crate) fn local(
+        &'static self,
+        mapped_on: Option<usize>,
+        address: usize,
+        bytes: usize,
+    ) -> Result<Window> {
+        CACHE.with(|cache| match cache.local.get(local_key(mapped_on), address, bytes) {
+            Some(window) => Ok(window),
+            None => self.find_local(cache, mapped_on, address, bytes),
+        })
+    }
+
+    #[cold]
+    fn find_remote(
+        &'static self,
+        cache: &Cache,
+        rank: usize,
+        address: usize,
+        bytes: usize,
+    ) -> Result<Window> {
+        let version = layout::version();
+        let (buffer, own) = self.own_buffer(address)?;
+        let (placement, witness) = self.matching(rank, &buffer)?;
+        let base =
+            if rank == self.job.rank() { buffer.address } else { self.peers.address(placement)? };
+        let skipped = own.target - buffer.address;
+        let room = placement.size.saturating_sub(skipped);
+        let window =
+            Window { target: base + skipped, room, space: placement.space, witness, ..own };
+        if !window.fits(address, bytes) {
+            let offset = own.translate(address) - buffer.address;
+            let whose = format!("rank {rank}'s buffer for {}", buffer.label);
+            return Err(past_the_end(bytes, offset, &whose, placement.size));
+        }
+        cache.remote(rank).put(rank, version, window);
+        Ok(window)
+    }
+
+    /// The published buffer of this rank that `address` names, and the window onto it.
+    pub(crate) fn own_buffer(&'static self, address: usize) -> Result<(Buffer, Window)> {
+        let gap = match self.memory.find(address) {
+            Found::Buffer(buffer) => return Ok((buffer, self.window_onto(&buffer))),
+            Found::Gap(gap) => gap,
+        };
+        let mut view = self.host_view(address, None)?;
+        if view.copy.is_none() && address > 0 {
+            // Just past the end of my buffer may still be inside a peer's longer one.
+            view = HostView { valid: 0..0, ..self.host_view(address - 1, None)? };
+        }
+        let Some(copy) = view.copy else { return Err(self.not_global(address)) };
+        let Found::Buffer(buffer) = self.memory.find(copy.address) else {
+            let why = if copy.declared {
+                "is a `declare target` variable, which is"
+            } else {
+                "was not mapped by `target data` or `target enter data`, so it is"
+            };
+            return Err(Error::new(
+                ErrorKind::NoMatch,
+                format!("{} {why} not global memory", copy.label),
+                "Use a buffer mapped by `target data` or `target enter data`, or from ompx_target_alloc",
+            ));
+        };
+        let valid = intersect(view.valid, gap);
+        let start = if valid.is_empty() { copy.host.start } else { valid.start };
+        let target = copy.address + (start - copy.host.start);
+        let own = Window { start, span: valid.len(), target, ..self.window_onto(&buffer) };
+        Ok((buffer, Window { mapped_on: Some(copy.device), ..own }))
+    }
+
+    fn window_onto(&'static self, buffer: &Buffer) -> Window {
+        let published = buffer.name.and_then(|name| self.memory.directory().buffer(name));
+        Window {
+            start: buffer.address,
+            span: buffer.size + 1,
+            target: buffer.address,
+            room: buffer.size,
+            space: buffer.space,
+            mapped_on: None,
+            witness: published.map_or(Witness::ALWAYS, |(_, witness)| witness),
+        }
+    }
+
+    fn matching(
+        &'static self,
+        rank: usize,
+        buffer: &Buffer,
+    ) -> Result<(Placement, Witness<'static>)> {
+        let label = buffer.label;
+        let no_match = |cause: String, remedy: &str| Error::new(ErrorKind::NoMatch, cause, remedy);
+        let Some(name) = buffer.name else {
+            let cause =
+                format!("{label} was compiled without source positions, so nothing matches it");
+            return Err(no_match(
+                cause,
+                "Compile it with `diomp cc`, or pair the buffers with ompx_share",
+            ));
+        };
+        let directory = if rank == self.job.rank() {
+            self.memory.directory()
+        } else {
+            let directory = self.peers.directory(rank)?;
+            if let Some(doubt) = self.doubt_about(name, rank, directory) {
+                return Err(no_match(format!("{label} cannot be matched, because {doubt}"), SHARE));
+            }
+            directory
+        };
+        directory.buffer(name).ok_or_else(|| {
+            no_match(
+                format!("rank {rank} has no buffer that matches {label}: it never mapped one, or has unmapped or freed it"),
+                "Synchronize after the peer maps and before it unmaps, with ompx_barrier; pair buffers from different directives with ompx_share",
+            )
+        })
+    }
+
+    /// Why counting cannot be trusted to pair the buffers called `name`, if so.
+    fn doubt_about(&self, name: Name, rank: usize, directory: &Directory) -> Option<String> {
+        if name.is_collective() {
+            return None;
+        }
+        let (mine, theirs) = (self.memory.directory().tally(name), directory.tally(name));
+        if mine.concurrent || theirs.concurrent {
+            let culprit = if mine.concurrent { self.job.rank() } else { rank };
+            return Some(format!("several threads of rank {culprit} created buffers through it"));
+        }
+        let (mine, theirs) = mine.final_count.zip(theirs.final_count)?;
+        (mine != theirs).then(|| {
+            format!("between two barriers this rank created {mine} buffers through it and rank {rank} created {theirs}")
+        })
+    }
+
+    fn not_global(&self, address: usize) -> Error {
+        let why = if address == 0 {
+            "it is a null pointer"
+        } else if self.memory.space_of(address).is_some() {
+            "it was unmapped or freed, lies outside its buffer, or was mapped by `target` alone"
+        } else if self.environments().any(|(_, environment)| environment.is_unified()) {
+            "under `requires unified_shared_memory` a map makes no device copy"
+        } else {
+            "it is not mapped, or it is a `declare target` variable"
+        };
+        Error::new(
+            ErrorKind::NoMatch,
+            format!("address {address:#x} is not global memory: {why}"),
+            "Pass an address in your own buffer from `target data`, `target enter data`, omp_target_alloc, ompx_alloc or ompx_target_alloc",
+        )
+    }
+
+    #[cold]
+    fn find_local(
+        &'static self,
+        cache: &Cache,
+        mapped_on: Option<usize>,
+        address: usize,
+        bytes: usize,
+    ) -> Result<Window> {
+        let version = layout::version();
+        if address == 0 {
+            return Err(Error::argument(
+                "the local buffer is a null pointer",
+                "Pass a valid address",
+            ));
+        }
+        let (window, label) = match self.memory.find(address) {
+            Found::Buffer(buffer) => (self.window_onto(&buffer), Some(buffer.label)),
+            Found::Gap(gap) => self.window_outside_buffers(mapped_on, address, gap)?,
+        };
+        if !window.fits(address, bytes) {
+            let whose =
+                label.map_or("the address space".into(), |l| format!("the local buffer {l}"));
+            return Err(past_the_end(bytes, address - window.start, &whose, window.room));
+        }
+        cache.local.put(local_key(mapped_on), version, window);
+        Ok(window)
+    }
+
+    fn window_outside_buffers(
+        &'static self,
+        mapped_on: Option<usize>,
+        address: usize,
+        gap: Range<usize>,
+    ) -> Result<(Window, Option<&'static Label>)> {
+        let view = match mapped_on {
+            Some(device) => self.host_view(address, Some(device))?,
+            None => HostView { valid: 0..usize::MAX, copy: None },
+        };
+        let valid = intersect(view.valid, gap.start.max(1)..gap.end);
+        let plain = Window {
+            start: valid.start,
+            span: valid.len(),
+            target: valid.start,
+            room: isize::MAX as usize,
+            space: Space::Host,
+            mapped_on: None,
+            witness: Witness::ALWAYS,
+        };
+        let Some(copy) = view.copy else { return Ok((plain, None)) };
+        let witness = match self.memory.find(copy.address) {
+            Found::Buffer(buffer) => self.window_onto(&buffer).witness,
+            Found::Gap(_) => Witness::ALWAYS,
+        };
+        let window = Window {
+            start: copy.host.start,
+            span: if valid == copy.host { valid.len() } else { 0 },
+            target: copy.address,
+            room: copy.host.len(),
+            space: Space::Device(copy.device),
+            mapped_on: Some(copy.device),
+            witness,
+        };
+        Ok((window, Some(copy.label)))
+    }
+
+    /// Of several copies, the one on `preferred` counts, or else the one on the default device.
+    fn host_view(&self, address: usize, preferred: Option<usize>) -> Result<HostView> {
+        let mut valid = 0..usize::MAX;
+        let mut copies = Vec::new();
+        for (device, environment) in self.environments() {
+            match environment.presence(address) {
+                Presence::Absent(gap) => valid = intersect(valid, gap),
+                Presence::Mapped { host, device: address, label, declared } => {
+                    valid = intersect(valid, host.clone());
+                    copies.push(DeviceCopy { device, host, address, label, declared });
+                }
+            }
+        }
+        if copies.len() < 2 {
+            return Ok(HostView { valid, copy: copies.pop() });
+        }
+        let (label, devices) = (copies[0].label, [copies[0].device, copies[1].device]);
+        let chosen = preferred.or_else(self.default_device);
+        let Some(copy) = copies.into_iter().find(|copy| Some(copy.device) == chosen) else {
+            return Err(Error::argument(
+                format!(
+                    "{label} is mapped on devices {} and {}, so its host address is ambiguous",
+                    devices[0], devices[1]
+                ),
+                "Pass a device address from omp_get_mapped_ptr, or make one of them the default device",
+            ));
+        };
+        Ok(HostView { valid: if preferred.is_some() { valid } else { 0..0 }, copy: Some(copy) })
+    }
+}
+
+#[inline]
+fn local_key(mapped_on: Option<usize>) -> usize {
+    mapped_on.map_or(0, |device| device + 1)
+}
+
+fn intersect(a: Range<usize>, b: Range<usize>) -> Range<usize> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+fn past_the_end(bytes: usize, offset: usize, whose: &str, size: usize) -> Error {
+    Error::new(
+        ErrorKind::Range,
+        format!(
+            "{bytes} bytes at offset {offset} run past the end of {whose}, which has {size} bytes"
+        ),
+        "Transfer fewer bytes, or make that buffer larger",
+    )
+}

@@ -1,0 +1,165 @@
+//! OpenMP's device memory routines, extended to the devices of other ranks.
+
+use crate::transfer::{Place, copy_shape};
+use crate::{Deferred, Runtime};
+use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
+use diomp_segment::{Label, Layout, Space};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+/// Below this, a copy is over sooner than a task could start.
+const WORTH_A_TASK: usize = 1 << 20;
+/// How long the test mode holds back a copy that `taskwait` may be waiting for instead of a fence.
+const HOLD_TASKS_FOR: Duration = Duration::from_millis(200);
+
+/// One end of `omp_target_memcpy`.
+#[derive(Clone, Copy, Debug)]
+pub struct Endpoint {
+    pub address: usize,
+    /// Added after `address` is resolved, so it can reach past the end of my own buffer.
+    pub offset: usize,
+    pub space: Space,
+    /// Set for a device from `ompx_remote_device`.
+    pub rank: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Memcpy {
+    pub dst: Endpoint,
+    pub src: Endpoint,
+    pub shape: Shape,
+}
+
+impl Runtime {
+    pub fn target_alloc(&self, device: usize, size: usize) -> Result<usize> {
+        const ITEM: &str = "memory from omp_target_alloc";
+        static LABEL: LazyLock<Label> = LazyLock::new(|| Label::new(ITEM, Some(ITEM)));
+        let block =
+            self.memory.allocate_published(Space::Device(device), Layout::of_size(size), &LABEL)?;
+        let address = block.address();
+        self.target_blocks.lock().insert(address, block);
+        Ok(address)
+    }
+
+    /// Returns false for an address outside global memory, which someone else must have allocated.
+    pub fn target_free(&self, address: usize) -> Result<bool> {
+        let block = self.target_blocks.lock().remove(&address);
+        match block {
+            Some(block) => self.memory.free(block),
+            None if self.memory.space_of(address).is_none() => return Ok(false),
+            None => {
+                return Err(Error::argument(
+                    format!("{address:#x} is not from omp_target_alloc, or was freed already"),
+                    "Pass the pointer that it returned, once; memory from ompx_target_alloc needs ompx_free",
+                ));
+            }
+        }
+        Ok(true)
+    }
+
+    /// Fails if the range starts in one of this rank's buffers and runs past its end.
+    pub fn check_local(&'static self, address: usize, bytes: usize) -> Result<()> {
+        self.local(None, address, bytes).map(drop)
+    }
+
+    /// # Safety
+    /// An `address` outside global memory is writable for `bytes`.
+    pub unsafe fn memset(
+        &'static self,
+        space: Space,
+        address: usize,
+        value: u8,
+        bytes: usize,
+    ) -> Result<()> {
+        self.check_local(address, bytes)?;
+        // SAFETY: global memory was bounds-checked, and the caller vouches for the rest.
+        unsafe { self.memory.segment(space).device().fill(address, value, bytes) };
+        Ok(())
+    }
+
+    /// # Safety
+    /// An end outside global memory is valid for the shape's extent.
+    pub unsafe fn memcpy(&'static self, memcpy: Memcpy) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.prepare(memcpy) }?()
+    }
+
+    /// Checks the copy and makes it, or returns it for a task to run. A fence completes it too.
+    ///
+    /// # Safety
+    /// As for [`Self::memcpy`], until the copy is complete.
+    pub unsafe fn memcpy_async(&'static self, memcpy: Memcpy) -> Result<Option<Arc<Deferred>>> {
+        let held = self.hold_transfers && (memcpy.dst.rank.is_some() || memcpy.src.rank.is_some());
+        let bytes = memcpy.shape.bytes();
+        // SAFETY: the caller's contract.
+        let copy = unsafe { self.prepare(memcpy) }?;
+        if !held && bytes < WORTH_A_TASK {
+            return copy().map(|()| None);
+        }
+        Ok(Some(self.deferred.share_with_task(held.then(|| Instant::now() + HOLD_TASKS_FOR), copy)))
+    }
+
+    unsafe fn prepare(
+        &'static self,
+        Memcpy { dst, src, shape }: Memcpy,
+    ) -> Result<impl FnOnce() -> Result<()> + Send + 'static> {
+        let mut mapped_on = None;
+        let to = self.remote_end(dst, shape.dst_extent(), &mut mapped_on)?;
+        let from = self.remote_end(src, shape.src_extent(), &mut mapped_on)?;
+        let to = to.map_or_else(|| self.local_end(dst, shape.dst_extent(), mapped_on), Ok)?;
+        let from = from.map_or_else(|| self.local_end(src, shape.src_extent(), mapped_on), Ok)?;
+        Ok(move || {
+            // SAFETY: the caller's contract.
+            let copy = || unsafe { copy_shape(to, from, &shape) };
+            let counter = match (dst.rank, src.rank, dst.space, src.space) {
+                (Some(_), ..) => return copy().map(|()| self.count_put(shape.bytes())),
+                (_, Some(_), ..) => return copy().map(|()| self.count_get(shape.bytes())),
+                (.., Space::Host, Space::Host) => return copy(),
+                (.., Space::Host, _) => Counter::BytesFromDevice,
+                (.., Space::Host) => Counter::BytesToDevice,
+                _ => Counter::BytesBetweenDevices,
+            };
+            self.stats.add(counter, shape.bytes());
+            self.stats.time_transfer(copy)
+        })
+    }
+
+    fn remote_end(
+        &'static self,
+        end: Endpoint,
+        extent: usize,
+        mapped_on: &mut Option<usize>,
+    ) -> Result<Option<Place>> {
+        let Some(rank) = end.rank else { return Ok(None) };
+        let window = self.remote(rank, end.address, end.offset.saturating_add(extent))?;
+        if window.space != end.space {
+            return Err(Error::new(
+                ErrorKind::NoMatch,
+                format!(
+                    "rank {rank}'s matching buffer is on {}, not on {}",
+                    window.space, end.space
+                ),
+                "Pass ompx_remote_device the device that holds the peer's buffer",
+            ));
+        }
+        *mapped_on = mapped_on.or(window.mapped_on);
+        Ok(Some(window.place(end.address + end.offset)))
+    }
+
+    /// The device number decides: beside a remote mapped host address, a host address means its
+    /// copy on a device, but never if it is said to be on the host.
+    fn local_end(
+        &'static self,
+        end: Endpoint,
+        extent: usize,
+        mapped_on: Option<usize>,
+    ) -> Result<Place> {
+        let mapped_on = match end.space {
+            Space::Host => None,
+            Space::Device(device) => mapped_on.and(Some(device)),
+        };
+        // The offset is added first, since the base of a section such as a[100:10] is in no buffer.
+        let address = end.address.wrapping_add(end.offset);
+        Ok(self.local(mapped_on, address, extent)?.place(address))
+    }
+}

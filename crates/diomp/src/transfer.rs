@@ -1,0 +1,171 @@
+//! Put, get and fence. Between ranks of one machine each is one copy, with nothing in between.
+
+use crate::Runtime;
+use crate::cache::Window;
+use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
+use diomp_device::cpu;
+use diomp_segment::Witness;
+use std::sync::atomic::{Ordering, fence};
+
+/// One end of a transfer, resolved and checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub address: usize,
+    witness: Witness<'static>,
+}
+
+impl Window {
+    #[inline]
+    pub(crate) fn place(&self, address: usize) -> Place {
+        Place { address: self.translate(address), witness: self.witness }
+    }
+}
+
+/// Copies `shape`, unless a buffer has gone since it was resolved.
+///
+/// # Safety
+/// An end that is not global memory is valid for the shape's extent.
+pub(crate) unsafe fn copy_shape(dst: Place, src: Place, shape: &Shape) -> Result<()> {
+    if !(dst.witness.holds() && src.witness.holds()) {
+        return Err(Error::new(
+            ErrorKind::NoMatch,
+            "a buffer was unmapped or freed before an earlier transfer on it was complete",
+            "Call ompx_fence or ompx_barrier before either rank unmaps or frees it",
+        ));
+    }
+    shape.for_each_run(|to, from, bytes| {
+        // SAFETY: global memory was bounds-checked, and the caller vouches for the rest.
+        unsafe { cpu::copy(dst.address + to, src.address + from, bytes) }
+    });
+    Ok(())
+}
+
+impl Runtime {
+    /// # Safety
+    /// `src` is readable for `bytes` until the next fence.
+    #[inline]
+    pub unsafe fn put(
+        &'static self,
+        rank: i32,
+        dst: usize,
+        src: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        let Some((dst, src)) = self.ends(rank, (dst, bytes), (src, bytes))? else { return Ok(()) };
+        self.count_put(bytes);
+        // SAFETY: the caller's contract.
+        unsafe { self.issue_contiguous(dst, src, bytes) }
+    }
+
+    /// # Safety
+    /// `dst` is writable for `bytes` until the next fence.
+    #[inline]
+    pub unsafe fn get(
+        &'static self,
+        dst: usize,
+        rank: i32,
+        src: usize,
+        bytes: usize,
+    ) -> Result<()> {
+        let Some((src, dst)) = self.ends(rank, (src, bytes), (dst, bytes))? else { return Ok(()) };
+        self.count_get(bytes);
+        // SAFETY: the caller's contract.
+        unsafe { self.issue_contiguous(dst, src, bytes) }
+    }
+
+    /// # Safety
+    /// `src` is readable for the shape's extent until the next fence.
+    pub unsafe fn put_shape(
+        &'static self,
+        rank: i32,
+        dst: usize,
+        src: usize,
+        shape: Shape,
+    ) -> Result<()> {
+        let ends = self.ends(rank, (dst, shape.dst_extent()), (src, shape.src_extent()))?;
+        let Some((dst, src)) = ends else { return Ok(()) };
+        self.count_put(shape.bytes());
+        // SAFETY: the caller's contract.
+        unsafe { self.issue(dst, src, shape) }
+    }
+
+    /// # Safety
+    /// `dst` is writable for the shape's extent until the next fence.
+    pub unsafe fn get_shape(
+        &'static self,
+        dst: usize,
+        rank: i32,
+        src: usize,
+        shape: Shape,
+    ) -> Result<()> {
+        let ends = self.ends(rank, (src, shape.src_extent()), (dst, shape.dst_extent()))?;
+        let Some((src, dst)) = ends else { return Ok(()) };
+        self.count_get(shape.bytes());
+        // SAFETY: the caller's contract.
+        unsafe { self.issue(dst, src, shape) }
+    }
+
+    #[inline]
+    pub fn fence(&self) -> Result<()> {
+        self.deferred.complete_all()?;
+        fence(Ordering::SeqCst);
+        Ok(())
+    }
+
+    /// Where `address` in `rank`'s matching buffer lies in this process.
+    pub fn peer_pointer(&'static self, address: usize, rank: i32) -> Result<usize> {
+        Ok(self.remote(self.check_rank(rank)?, address, 0)?.translate(address))
+    }
+
+    /// Resolves the remote and the local `(address, extent)`. None if there is nothing to move.
+    #[inline(always)]
+    pub(crate) fn ends(
+        &'static self,
+        rank: i32,
+        (remote, remote_extent): (usize, usize),
+        (local, local_extent): (usize, usize),
+    ) -> Result<Option<(Place, Place)>> {
+        let rank = self.check_rank(rank)?;
+        if remote_extent == 0 {
+            return Ok(None);
+        }
+        let theirs = self.remote(rank, remote, remote_extent)?;
+        let mine = self.local(theirs.mapped_on, local, local_extent)?;
+        Ok(Some((theirs.place(remote), mine.place(local))))
+    }
+
+    #[inline]
+    pub(crate) fn count_put(&self, bytes: usize) {
+        self.stats.add(Counter::Puts, 1);
+        self.stats.add(Counter::BytesPut, bytes);
+    }
+
+    #[inline]
+    pub(crate) fn count_get(&self, bytes: usize) {
+        self.stats.add(Counter::Gets, 1);
+        self.stats.add(Counter::BytesGot, bytes);
+    }
+
+    #[inline(always)]
+    unsafe fn issue_contiguous(&self, dst: Place, src: Place, bytes: usize) -> Result<()> {
+        // SAFETY: as for `copy_shape`, until the next fence.
+        unsafe {
+            if self.hold_transfers {
+                return self.issue(dst, src, Shape::contiguous(bytes));
+            }
+            cpu::copy(dst.address, src.address, bytes);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    unsafe fn issue(&self, dst: Place, src: Place, shape: Shape) -> Result<()> {
+        // SAFETY: as for `copy_shape`, until the next fence, by which time this has run.
+        let copy = move || unsafe { copy_shape(dst, src, &shape) };
+        if self.hold_transfers {
+            self.deferred.hold(copy);
+            return Ok(());
+        }
+        copy()
+    }
+}
