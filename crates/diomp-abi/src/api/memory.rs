@@ -1,0 +1,67 @@
+//! Ranks, collective calls and the naming of peers' memory.
+
+use crate::failure::{OrEnd, status};
+use crate::llvm::devices;
+use crate::process::runtime;
+use diomp::{Error, Result, Space};
+use std::ffi::c_int;
+
+const WORLD: usize = 1;
+
+fn check_group(group: usize) -> Result<()> {
+    match group {
+        WORLD => Ok(()),
+        0 => Err(Error::argument("the group is null", "Pass OMPX_WORLD")),
+        _ => Err(Error::argument(format!("{group:#x} is not a group"), "Pass OMPX_WORLD")),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_rank_num() -> c_int {
+    let job = runtime().job();
+    job.check_launcher().or_end("omp_get_rank_num");
+    job.rank() as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn omp_get_num_ranks() -> c_int {
+    let job = runtime().job();
+    job.check_launcher().or_end("omp_get_num_ranks");
+    job.size() as c_int
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_alloc(bytes: usize) -> usize {
+    runtime().alloc(Ok(Space::Host), bytes).or_return("ompx_alloc", |_| 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_target_alloc(bytes: usize, device: c_int) -> usize {
+    runtime().alloc(devices::space(device), bytes).or_return("ompx_target_alloc", |_| 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_free(address: usize) -> c_int {
+    status("ompx_free", runtime().free(address))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_share(address: usize, group: usize) -> c_int {
+    status("ompx_share", check_group(group).and_then(|()| runtime().share(address)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_barrier(group: usize) -> c_int {
+    status("ompx_barrier", check_group(group).and_then(|()| runtime().barrier()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_ptr(address: usize, rank: c_int) -> usize {
+    runtime().peer_pointer(address, rank).or_return("ompx_ptr", |_| 0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompx_remote_device(rank: c_int, device: c_int) -> c_int {
+    let number = runtime().check_rank(rank).and_then(|rank| devices::remote_number(rank, device));
+    number.or_return("ompx_remote_device", |_| devices::INVALID)
+}

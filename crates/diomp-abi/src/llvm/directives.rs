@@ -1,0 +1,100 @@
+//! `target data`, `target enter data`, `target exit data` and `target update`.
+//!
+//! The compiler wraps a `nowait` directive in a task, so those forms do the same as the others.
+
+use super::clauses::{Clauses, ItemList, Use};
+use super::source::Directive;
+use super::stock::stock;
+use super::types::{Arrays, Ident, Mapper, flag};
+use super::{devices, strided};
+use crate::failure::OrEnd;
+use crate::process::runtime;
+use diomp::Result;
+use diomp_map::{DataEnvironment, Items, Reach};
+use std::ffi::c_char;
+
+macro_rules! directive {
+    ($kind:literal, $action:ident, $($name:ident),+) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            ident: Option<&'static Ident>,
+            device: i64,
+            count: u32,
+            bases: *mut usize,
+            begins: *const usize,
+            sizes: *const usize,
+            flags: *const u64,
+            names: *const *const c_char,
+            mappers: *const Option<Mapper>,
+        ) {
+            let directive = Directive { kind: $kind, ident };
+            let arrays = Arrays { bases, begins, sizes, flags, names, mappers };
+            if let Some(device) = devices::of_directive(directive.ident(), device).or_end(directive) {
+                // SAFETY: the compiler's arrays.
+                let clauses = unsafe { Clauses::new(directive, count as usize, arrays) };
+                $action(runtime().environment(device), clauses).or_end(directive);
+            }
+        }
+    )+};
+}
+
+// The compiler makes the same call for `target data` and for its standalone half.
+directive!(
+    "target data or target enter data",
+    enter,
+    __tgt_target_data_begin_mapper,
+    __tgt_target_data_begin_nowait_mapper
+);
+directive!(
+    "end of target data, or target exit data",
+    exit,
+    __tgt_target_data_end_mapper,
+    __tgt_target_data_end_nowait_mapper
+);
+directive!(
+    "target update",
+    update,
+    __tgt_target_data_update_mapper,
+    __tgt_target_data_update_nowait_mapper
+);
+
+fn enter(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
+    let mut items = ItemList::new();
+    clauses.items(Use::Enter, |_| true, &mut items);
+    // SAFETY: the program's own list items.
+    environment.enter(unsafe { Items::new(&items) }, Reach::EveryRank)?;
+    for (index, clause) in clauses.iter().enumerate().filter(|(_, c)| c.has(flag::RETURN_PARAM)) {
+        let base = clause.storage_base();
+        let device_base = match environment.translate(clause.begin, clause.size) {
+            Some(begin) => begin.wrapping_sub(clause.begin.wrapping_sub(base)),
+            // OpenMP 5.0 makes an unmatched pointer null, and 5.1 leaves it as it is.
+            None if stock().version == 19 && !environment.is_unified() => 0,
+            None => base,
+        };
+        clauses.set_base(index, device_base);
+    }
+    Ok(())
+}
+
+fn exit(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
+    let mut items = ItemList::new();
+    clauses.items(Use::Existing, |clause| !clause.has(flag::ATTACH), &mut items);
+    // SAFETY: the program's own list items.
+    environment.exit(unsafe { Items::new(&items) })
+}
+
+fn update(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
+    let mut items = ItemList::new();
+    clauses.items(Use::Existing, |clause| !strided::is_strided(clause), &mut items);
+    // SAFETY: the program's own list items.
+    environment.update(unsafe { Items::new(&items) })?;
+    for (index, clause) in clauses.iter().enumerate().filter(|(_, c)| strided::is_strided(c)) {
+        let label = clauses.label(index, &clause);
+        let (begin, shape) = strided::section(&clause).map_err(|error| error.about(label))?;
+        let mut item = clause.item(Use::Existing, label);
+        (item.base, item.begin, item.size) = (begin, begin, shape.src_extent());
+        // SAFETY: the program's own section, of which only the shape is touched.
+        environment.update_strided(unsafe { Items::new(std::slice::from_ref(&item)) }, &shape)?;
+    }
+    Ok(())
+}

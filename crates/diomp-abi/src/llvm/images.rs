@@ -1,0 +1,172 @@
+//! The program's device images, and the `declare target` variables and `requires` in them.
+
+use super::stock::{keep_loaded, library_of, stock};
+use super::types::{Binary, Entry, Entry19, Entry22, Ident};
+use super::{litter, source};
+use crate::failure::OrEnd;
+use crate::process::{runtime, started};
+use diomp::{Error, Label, Result};
+use diomp_base::MAX_DEVICES;
+use parking_lot::Mutex;
+use std::ffi::CStr;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+#[derive(Clone)]
+struct Variable {
+    binary: usize,
+    host: Range<usize>,
+    label: &'static Label,
+}
+
+static VARIABLES: Mutex<Vec<Variable>> = Mutex::new(Vec::new());
+static REGISTERED: AtomicU64 = AtomicU64::new(0);
+static UNIFIED: AtomicBool = AtomicBool::new(false);
+/// Changes with the set of registered binaries.
+static EDITION: AtomicU64 = AtomicU64::new(1);
+/// The edition that each device has loaded.
+static LOADED: [AtomicU64; MAX_DEVICES] = [const { AtomicU64::new(0) }; MAX_DEVICES];
+
+#[inline]
+pub fn is_loaded(device: usize) -> bool {
+    LOADED.get(device).is_some_and(|loaded| loaded.load(Acquire) == EDITION.load(Acquire))
+}
+
+/// Makes every device load its variables again.
+pub fn forget_devices() {
+    EDITION.fetch_add(1, Release);
+}
+
+pub fn any_registered() -> bool {
+    REGISTERED.load(Acquire) > 0
+}
+
+pub fn is_unified() -> bool {
+    UNIFIED.load(Acquire)
+}
+
+/// Has libomptarget load the images, and enters their variables into the device's table.
+#[cold]
+pub fn load(device: usize) {
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _one_at_a_time = LOADING.lock();
+    let edition = EDITION.load(Acquire);
+    if is_loaded(device) {
+        return;
+    }
+    let environment = runtime().environment(device);
+    if is_unified() {
+        environment.unify();
+    }
+    let variables = VARIABLES.lock().clone();
+    start_empty_construct(std::ptr::null(), device as i64);
+    litter::remove_image_files();
+    for Variable { host, label, .. } in variables {
+        // SAFETY: a lookup; what it finds is the variable's copy, which lasts until unregistered.
+        unsafe {
+            match (stock().mapped_ptr)(host.start, device as i32) {
+                0 => {}
+                address => environment.declare(host, address, label),
+            }
+        }
+    }
+    LOADED[device].store(edition, Release);
+}
+
+/// Makes libomptarget load its images, or apply `OMP_TARGET_OFFLOAD` if there is no device.
+pub fn start_empty_construct(ident: *const Ident, device: i64) {
+    // SAFETY: with no items, the arrays are not read.
+    unsafe { (stock().data_begin)(ident, device, 0, 0, 0, 0, 0, 0, 0) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __tgt_register_lib(binary: &Binary) {
+    runtime();
+    // SAFETY: the compiler's descriptor, with entries in the layout of the LLVM it links to.
+    unsafe {
+        check_targets(binary).or_end("start-up");
+        let mut variables = Vec::new();
+        for Entry { address, name, size, flags, data } in entries(binary) {
+            if flags == Entry::REQUIRES {
+                UNIFIED.fetch_or(data & Entry::UNIFIED_SHARED_MEMORY != 0, Release);
+            } else if size > 0 && address != 0 {
+                let label =
+                    Label::unplaced(format!("`{}`", CStr::from_ptr(name).to_string_lossy()));
+                let (host, label) = (address..address + size, &*Box::leak(Box::new(label)));
+                variables.push(Variable { binary: identity(binary), host, label });
+            }
+        }
+        if stock().version == 19 {
+            // It follows pointers into every binary it has ever seen, so `dlclose` must not unmap one.
+            library_of(identity(binary)).map(keep_loaded);
+        }
+        (stock().register_lib)(binary);
+        VARIABLES.lock().extend(variables);
+    }
+    REGISTERED.fetch_add(1, Release);
+    forget_devices();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __tgt_unregister_lib(binary: &Binary) {
+    for variable in VARIABLES.lock().extract_if(.., |variable| variable.binary == identity(binary))
+    {
+        let environments = started().into_iter().flat_map(|runtime| runtime.environments());
+        environments.for_each(|(_, environment)| environment.undeclare(variable.host.start));
+    }
+    REGISTERED.fetch_sub(1, Release);
+    source::forget_labels();
+    forget_devices();
+    // SAFETY: the descriptor that was registered.
+    unsafe { (stock().unregister_lib)(binary) }
+}
+
+fn identity(binary: &Binary) -> usize {
+    std::ptr::from_ref(binary) as usize
+}
+
+unsafe fn entries(binary: &Binary) -> Vec<Entry> {
+    unsafe fn decode<T>(binary: &Binary, decode: fn(&T) -> Option<Entry>) -> Vec<Entry> {
+        let count = (binary.entries_end as usize - binary.entries_start as usize) / size_of::<T>();
+        // SAFETY: the section is an array of `T`.
+        let entry = |index| {
+            decode(&unsafe { binary.entries_start.cast::<T>().add(index).read_unaligned() })
+        };
+        (0..count).filter_map(entry).collect()
+    }
+    // SAFETY: the layout belongs to the version.
+    unsafe {
+        match stock().version {
+            19 => decode(binary, Entry19::decode),
+            _ => decode(binary, Entry22::decode),
+        }
+    }
+}
+
+/// A GPU would be handed addresses in host memory.
+unsafe fn check_targets(binary: &Binary) -> Result<()> {
+    const MACHINE_AT: usize = 18;
+    const GPU_MACHINES: [u16; 2] = [190, 224];
+    for index in 0..binary.image_count as usize {
+        // SAFETY: the descriptor lists that many images, each a range of bytes.
+        let bytes = unsafe {
+            let image = &*binary.images.add(index);
+            std::slice::from_raw_parts(image.start, image.end.offset_from_unsigned(image.start))
+        };
+        // An image may be wrapped in a short header.
+        let elf = bytes.windows(MACHINE_AT + 2).take(4096).find(|at| at.starts_with(b"\x7fELF"));
+        if elf.is_none_or(|elf| {
+            GPU_MACHINES.contains(&u16::from_le_bytes([elf[MACHINE_AT], elf[MACHINE_AT + 1]]))
+        }) {
+            let file = library_of(identity(binary)).unwrap_or_default().to_string_lossy();
+            let cause = "it holds code for a GPU, and this runtime has only the CPU device";
+            return Err(Error::system(
+                format_args!("use {file}"),
+                cause,
+                "Rebuild it with `diomp cc`",
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! `target`: map, launch through libomptarget with every argument a plain value, and unmap.
+
+use super::clauses::{Clause, Clauses, ItemList, Use};
+use super::devices;
+use super::source::Directive;
+use super::stock::stock;
+use super::types::{Arrays, Ident, KernelArgs, flag};
+use crate::failure::OrEnd;
+use crate::process::runtime;
+use diomp::{Block, Error, Result, Runtime, Space};
+use diomp_base::Counter;
+use diomp_map::{DataEnvironment, Items, Reach, layout_like};
+use smallvec::{SmallVec, smallvec};
+use std::ffi::c_int;
+use std::ptr::null;
+
+/// Tells the compiled code to run the host's version of the region.
+const RUN_ON_HOST: c_int = -1;
+
+type Words<T> = SmallVec<[T; 16]>;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __tgt_target_kernel(
+    ident: Option<&'static Ident>,
+    device: i64,
+    teams: i32,
+    threads: i32,
+    region: usize,
+    args: &KernelArgs,
+) -> c_int {
+    let directive = Directive { kind: "target", ident };
+    let Some(device) = devices::of_directive(directive.ident(), device).or_end(directive) else {
+        return RUN_ON_HOST;
+    };
+    check_version(args.version).or_end(directive);
+    let runtime = runtime();
+    let launch = |mut args: KernelArgs| {
+        // The copies back must not start before the kernel has ended.
+        args.flags &= !KernelArgs::NO_WAIT;
+        runtime.stats().add(Counter::Kernels, 1);
+        // SAFETY: the compiler's launch, whose arguments are now literals.
+        match unsafe {
+            (stock().kernel)(directive.ident(), device as i64, teams, threads, region, &mut args)
+        } {
+            0 => Ok(()),
+            _ => Err(Error::system(
+                "launch the kernel",
+                "libomptarget refused",
+                "Run `diomp doctor`",
+            )),
+        }
+    };
+    let result = if args.count == 0 {
+        launch(*args)
+    } else {
+        // SAFETY: the compiler's arrays.
+        let clauses = unsafe { Clauses::new(directive, args.count as usize, args.arrays) };
+        let environment = runtime.environment(device);
+        let kernel = Kernel { runtime, environment, space: Space::Device(device), clauses };
+        kernel.run(|values| {
+            let sizes: Words<usize> = smallvec![size_of::<usize>(); values.len()];
+            let flags: Words<u64> = smallvec![flag::LITERAL | flag::TARGET_PARAM; values.len()];
+            let (bases, mut args) = (values.as_mut_ptr(), *args);
+            let (sizes, flags) = (sizes.as_ptr(), flags.as_ptr());
+            args.count = values.len() as u32;
+            args.arrays =
+                Arrays { bases, begins: bases, sizes, flags, names: null(), mappers: null() };
+            launch(args)
+        })
+    };
+    result.or_end(directive);
+    0
+}
+
+fn check_version(version: u32) -> Result<()> {
+    if version == KernelArgs::VERSION {
+        return Ok(());
+    }
+    let cause = format!("its arguments are of version {version}, not {}", KernelArgs::VERSION);
+    Err(Error::system("launch the kernel", cause, "Recompile this file with `diomp cc`"))
+}
+
+struct Kernel {
+    runtime: &'static Runtime,
+    environment: &'static DataEnvironment,
+    space: Space,
+    clauses: Clauses,
+}
+
+impl Kernel {
+    fn run(&self, launch: impl FnOnce(&mut [usize]) -> Result<()>) -> Result<()> {
+        let mut list = ItemList::new();
+        self.clauses.items(Use::Kernel, |_| true, &mut list);
+        // SAFETY: the program's own list items.
+        let items = unsafe { Items::new(&list) };
+        if !list.is_empty() {
+            self.environment.enter(items, Reach::ThisRank)?;
+        }
+        let mut private = Vec::new();
+        launch(&mut self.arguments(&mut private)?)?;
+        private.into_iter().rev().for_each(|block| self.runtime.memory().free(block));
+        if list.is_empty() { Ok(()) } else { self.environment.exit(items) }
+    }
+
+    fn arguments(&self, private: &mut Vec<Block>) -> Result<Words<usize>> {
+        let mut values = Words::new();
+        // For each clause that is an argument: its value less its base.
+        let mut shifts = Words::<usize>::new();
+        for (index, clause) in self.clauses.iter().enumerate() {
+            let mut shift = 0;
+            if clause.has(flag::TARGET_PARAM) {
+                let mut base = clause.base;
+                if clause.has(flag::PRIVATE) && !clause.has(flag::LITERAL) {
+                    let block = self.private_copy(&clause);
+                    let block =
+                        block.map_err(|error| error.about(self.clauses.label(index, &clause)))?;
+                    let begin = if clause.has(flag::ATTACH) { clause.base } else { clause.begin };
+                    shift = block.address().wrapping_sub(begin);
+                    private.push(block);
+                } else if !clause.has(flag::LITERAL) {
+                    base = clause.storage_base();
+                    shift = self.shift(clause.begin, clause.size);
+                }
+                values.push(base.wrapping_add(shift));
+            } else if clause.flags & flag::LAMBDA_CAPTURE == flag::LAMBDA_CAPTURE {
+                let parent = ((clause.flags >> flag::MEMBER_OF_SHIFT) as usize).wrapping_sub(1);
+                self.redirect_capture(&clause, shifts.get(parent).copied().unwrap_or(0));
+            }
+            shifts.push(shift);
+        }
+        Ok(values)
+    }
+
+    /// From a host address to its device copy. What is not mapped keeps its address.
+    fn shift(&self, begin: usize, size: usize) -> usize {
+        self.environment.translate(begin, size).map_or(0, |device| device.wrapping_sub(begin))
+    }
+
+    fn private_copy(&self, clause: &Clause) -> Result<Block> {
+        // With `ATTACH` the base is a pointer or descriptor, whose copy points into the device.
+        let is_pointer = clause.has(flag::ATTACH);
+        let source = if is_pointer { clause.base } else { clause.begin };
+        let layout = layout_like(clause.base, source, clause.size);
+        let block = self.runtime.memory().allocate(self.space, layout)?;
+        if is_pointer || clause.has(flag::TO) {
+            self.upload(block.address(), source, clause.size);
+        }
+        if is_pointer {
+            self.store(
+                block.address(),
+                clause.storage_base().wrapping_add(self.shift(clause.begin, 0)),
+            );
+        }
+        Ok(block)
+    }
+
+    /// Points a capture, in the device's copy of its lambda, at the device's copy of its target.
+    fn redirect_capture(&self, capture: &Clause, lambda_shift: usize) {
+        if lambda_shift != 0
+            && let Some(target) = self.environment.translate(capture.begin, capture.size)
+        {
+            self.store(capture.base.wrapping_add(lambda_shift), target);
+        }
+    }
+
+    fn store(&self, device: usize, value: usize) {
+        self.upload(device, &raw const value as usize, size_of::<usize>());
+    }
+
+    fn upload(&self, device: usize, host: usize, bytes: usize) {
+        let (target, stats) =
+            (self.runtime.memory().segment(self.space).device(), self.runtime.stats());
+        // SAFETY: from one of the kernel's arguments or a local, into the argument's device copy.
+        stats.time_transfer(|| unsafe { target.upload(device, host, bytes) });
+        stats.add(Counter::BytesToDevice, bytes);
+    }
+}

@@ -1,0 +1,20 @@
+//! All that depends on LLVM's offloading ABI. We keep the data; libomptarget launches kernels.
+
+mod clauses;
+pub mod devices;
+mod directives;
+mod images;
+mod kernel;
+mod litter;
+mod memcpy;
+mod routines;
+mod source;
+mod stock;
+mod strided;
+mod task;
+mod types;
+
+pub use devices::default_device;
+pub use images::forget_devices;
+pub use litter::{remove_host_runtime_file, remove_image_files};
+pub use stock::check_link_order;

@@ -1,0 +1,103 @@
+//! The source positions and expressions that clang records, as labels and in messages.
+
+use super::types::Ident;
+use diomp::Label;
+use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::borrow::Cow;
+use std::ffi::{CStr, c_char};
+use std::fmt;
+
+/// A directive in the program.  The compiler's strings outlast every call that is given them.
+#[derive(Clone, Copy)]
+pub struct Directive {
+    pub kind: &'static str,
+    pub ident: Option<&'static Ident>,
+}
+
+impl Directive {
+    pub fn ident(self) -> *const Ident {
+        self.ident.map_or(std::ptr::null(), std::ptr::from_ref)
+    }
+
+    /// `file:line`, and the column.
+    fn position(self) -> Option<(String, String)> {
+        // SAFETY: the compiler's string.
+        parse_position(&unsafe { text(self.ident?.source) }?)
+    }
+}
+
+impl fmt::Display for Directive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind)?;
+        self.position().map_or(Ok(()), |(line, _)| write!(f, " at {line}"))
+    }
+}
+
+/// From the right, since a file's name may hold a semicolon.
+fn parse_position(source: &str) -> Option<(String, String)> {
+    let mut fields = source.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
+    let (column, line, file) = (fields.next()?, fields.next()?, fields.nth(1)?);
+    (line != "0").then(|| (format!("{file}:{line}"), column.to_owned()))
+}
+
+unsafe fn text(pointer: *const c_char) -> Option<Cow<'static, str>> {
+    // SAFETY: null, or the compiler's string.
+    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
+}
+
+/// A list item as the program wrote it, after macro expansion.
+///
+/// # Safety
+/// `name` is null, or one of the compiler's item names.
+pub unsafe fn expression(name: *const c_char) -> Option<String> {
+    // SAFETY: the caller's contract.
+    let name = unsafe { text(name) }?;
+    let expression = name.strip_prefix(';')?.split(';').next()?;
+    (!name.starts_with(";unknown;unknown;")).then(|| expression.to_owned())
+}
+
+/// By the addresses of the directive and of the item's name, and the item's index.
+type LabelTable = FxHashMap<(usize, usize, usize), &'static Label>;
+
+static LABELS: Mutex<LabelTable> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// Once a library is unloaded, its addresses may come to mean other directives.
+pub fn forget_labels() {
+    LABELS.lock().clear();
+}
+
+/// Labels are made once, so that mapping reads no strings.
+pub struct Labels(MutexGuard<'static, LabelTable>, Directive);
+
+impl Labels {
+    pub fn lock(directive: Directive) -> Self {
+        Self(LABELS.lock(), directive)
+    }
+
+    /// # Safety
+    /// As for [`expression`].
+    pub unsafe fn get(&mut self, index: usize, name: *const c_char) -> &'static Label {
+        let Self(table, directive) = self;
+        table.entry((directive.ident() as usize, name as usize, index)).or_insert_with(|| {
+            // SAFETY: the caller's contract.
+            let expression = unsafe { expression(name) };
+            let what = expression.as_ref().map_or("a list item".into(), |e| format!("`{e}`"));
+            let position = directive.position();
+            let place = position.as_ref().map(|(line, _)| format!(" ({line})")).unwrap_or_default();
+            let identity = position.map(|position| (position, index, expression));
+            Box::leak(Box::new(Label::new(what + &place, identity)))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_position;
+
+    #[test]
+    fn positions_survive_odd_file_names() {
+        assert_eq!(parse_position(";a;b.c;main;12;1;;"), Some(("a;b.c:12".into(), "1".into())));
+        assert_eq!(parse_position(";unknown;unknown;0;0;;"), None);
+    }
+}

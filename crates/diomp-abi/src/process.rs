@@ -1,0 +1,117 @@
+//! The runtime's life: it starts when the library is loaded and ends after every destructor.
+
+use crate::failure::{self, OrEnd};
+use crate::llvm;
+use diomp::{Error, Job, Runtime};
+use diomp_base::Settings;
+use std::ffi::{c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::Once;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+
+// Pointers, since a forked child must forget both.
+static JOB: AtomicPtr<Job> = AtomicPtr::new(null_mut());
+static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
+/// Set in a forked child that shares device memory or a job with its parent.
+static ORPHANED: AtomicBool = AtomicBool::new(false);
+
+const START_UP: &str = "start-up";
+
+#[cfg(not(test))]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        runtime();
+    }
+    on_load
+};
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+pub fn job() -> Option<&'static Job> {
+    // SAFETY: null, or leaked.
+    unsafe { JOB.load(Acquire).as_ref() }
+}
+
+#[inline]
+pub fn started() -> Option<&'static Runtime> {
+    // SAFETY: null, or leaked.
+    unsafe { RUNTIME.load(Acquire).as_ref() }
+}
+
+#[inline]
+pub fn runtime() -> &'static Runtime {
+    started().unwrap_or_else(start)
+}
+
+/// Another library's constructor may get here before ours has run.
+#[cold]
+fn start() -> &'static Runtime {
+    static FIRST: Once = Once::new();
+    static AFTER_FORK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    FIRST.call_once(|| {
+        std::panic::set_hook(Box::new(|panic| {
+            let cause = format!("internal error: {panic}").replace('\n', " ");
+            failure::end_job("libdiomp", &Error::argument(cause, "Please report it"))
+        }));
+        // SAFETY: a library is loaded before the program starts threads or uses `PMI_FD`.
+        let job = start_in(unsafe { Job::join() }.or_end(START_UP)).job();
+        llvm::check_link_order().or_end(START_UP);
+        if job.is_launched() {
+            llvm::remove_host_runtime_file();
+        }
+        // SAFETY: both handlers stay loaded for good.
+        unsafe {
+            on_exit(at_exit, null_mut());
+            libc::pthread_atfork(None, None, Some(in_forked_child));
+        }
+    });
+    let _one_at_a_time = AFTER_FORK.lock();
+    started().unwrap_or_else(|| {
+        if ORPHANED.load(Acquire) {
+            let error = Error::argument(
+                "a forked child cannot use the devices or ranks of its parent, whose memory it shares",
+                "Call exec in the child, or fork a one-rank program before it maps anything",
+            );
+            failure::end_job("fork", &error);
+        }
+        start_in(Job::alone().or_end(START_UP))
+    })
+}
+
+fn start_in(job: Job) -> &'static Runtime {
+    let job: &Job = Box::leak(Box::new(job));
+    JOB.store(std::ptr::from_ref(job).cast_mut(), Release);
+    // Read after joining, so that one rank reports a bad setting for all.
+    let settings = Settings::from_env().or_end(START_UP);
+    let runtime = Runtime::start(job, &settings, llvm::default_device).or_end(START_UP);
+    RUNTIME.store(std::ptr::from_ref(runtime).cast_mut(), Release);
+    runtime
+}
+
+extern "C" fn in_forked_child() {
+    if started().is_some_and(|runtime| runtime.job().size() > 1 || runtime.memory().is_used()) {
+        ORPHANED.store(true, Release);
+    }
+    RUNTIME.store(null_mut(), Release);
+    JOB.store(null_mut(), Release);
+    llvm::forget_devices();
+}
+
+extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+    let Some(runtime) = started() else { return };
+    llvm::remove_image_files();
+    // The wait below may end in a kill, which must not cost the program its output.
+    failure::flush_stdout();
+    let written = runtime.write_stats();
+    if status & 0xff == 0 {
+        written.and_then(|()| runtime.finish()).or_end("exit");
+    } else {
+        // The launcher names this rank, and the others have nothing to add.
+        runtime.job().claim_failure();
+    }
+}
