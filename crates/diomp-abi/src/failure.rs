@@ -1,6 +1,6 @@
 //! What happens to an error: one message for the whole job, or a code for a program that asked.
 
-use crate::process;
+use crate::{process, stdout};
 use diomp::{Error, ErrorKind, Result};
 use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char, c_int};
@@ -64,7 +64,7 @@ pub fn warn(call: &str, error: &Error) -> c_int {
 
 #[cold]
 pub fn end_job(call: impl Display, error: &Error) -> ! {
-    flush_stdout();
+    stdout::flush();
     if error.is_secondhand() {
         std::thread::sleep(GRACE);
     }
@@ -77,14 +77,6 @@ pub fn end_job(call: impl Display, error: &Error) -> ! {
     }
     // SAFETY: always sound. Not `exit`, whose destructors would race the program's other threads.
     unsafe { libc::_exit(STATUS) }
-}
-
-pub fn flush_stdout() {
-    unsafe extern "C" {
-        static mut stdout: *mut libc::FILE;
-    }
-    // SAFETY: C's own stream, which glibc keeps valid even after `fclose`.
-    unsafe { libc::fflush(stdout) };
 }
 
 fn message(call: impl Display, error: &Error) -> String {

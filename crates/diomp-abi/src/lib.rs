@@ -8,3 +8,4 @@ mod api;
 mod failure;
 mod llvm;
 mod process;
+mod stdout;

@@ -1,7 +1,7 @@
 //! The runtime's life: it starts when the library is loaded and ends after every destructor.
 
 use crate::failure::{self, OrEnd};
-use crate::llvm;
+use crate::{llvm, stdout};
 use diomp::{Error, Job, Runtime};
 use diomp_base::Settings;
 use std::ffi::{c_int, c_void};
@@ -63,6 +63,7 @@ fn start() -> &'static Runtime {
         llvm::check_link_order().or_end(START_UP);
         if job.is_launched() {
             llvm::remove_host_runtime_file();
+            stdout::buffer_by_line();
         }
         // SAFETY: both handlers stay loaded for good.
         unsafe {
@@ -88,7 +89,7 @@ fn start_in(job: Job) -> &'static Runtime {
     JOB.store(std::ptr::from_ref(job).cast_mut(), Release);
     // Read after joining, so that one rank reports a bad setting for all.
     let settings = Settings::from_env().or_end(START_UP);
-    let runtime = Runtime::start(job, &settings, llvm::default_device).or_end(START_UP);
+    let runtime = Runtime::start(job, &settings, llvm::OPENMP).or_end(START_UP);
     RUNTIME.store(std::ptr::from_ref(runtime).cast_mut(), Release);
     runtime
 }
@@ -106,7 +107,7 @@ extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     let Some(runtime) = started() else { return };
     llvm::remove_image_files();
     // The wait below may end in a kill, which must not cost the program its output.
-    failure::flush_stdout();
+    stdout::flush();
     let written = runtime.write_stats();
     if status & 0xff == 0 {
         written.and_then(|()| runtime.finish()).or_end("exit");

@@ -3,6 +3,7 @@
 mod board;
 mod job;
 mod pmi;
+mod stall;
 mod wait;
 
 pub use board::Bell;

@@ -1,8 +1,9 @@
 //! Every wait for another rank: it spins briefly, then sleeps, and never outlives its hope.
 
+use crate::stall::{Stall, now};
 use crate::{Bell, Job};
 use diomp_base::{Error, ErrorKind, Result};
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
@@ -10,11 +11,7 @@ const SPINS: usize = 256;
 /// Yielding lets a rank that shares this core run, and still answers faster than a futex.
 const YIELD_FOR: Duration = Duration::from_micros(200);
 /// A sleeper looks this often for what rings no bell: plain stores, failure, and stalls.
-const TICK: Duration = Duration::from_millis(50);
-/// A rank is stalled after this many ticks in which its threads hardly ran.
-const IDLE_TICKS: u32 = 8;
-/// A wait is hopeless after this many more ticks in which no rank could end it.
-const HOPELESS_TICKS: u32 = 6;
+pub(crate) const TICK: Duration = Duration::from_millis(50);
 
 /// The calls that every rank must make in the same order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,16 +73,17 @@ impl Job {
     }
 
     /// Waits for `ready`, which any rank may bring about. Fails once a rank has exited and all the
-    /// others sit idle in such waits.
+    /// others sit idle in such waits. `workers_spin` tells whether idle threads keep running.
     pub fn wait_for_any_rank(
         &self,
         bell: Bell,
+        workers_spin: fn() -> bool,
         mut ready: impl FnMut() -> Result<bool>,
     ) -> Result<()> {
         if self.spin(&mut ready)? {
             return Ok(());
         }
-        let mut stall = Stall::new(self);
+        let mut stall = Stall::new(self, workers_spin());
         self.sleep(bell, || if ready()? { Ok(true) } else { stall.check().map(|()| false) })
     }
 
@@ -119,61 +117,4 @@ impl Job {
         }
         Ok(())
     }
-}
-
-/// Tells a wait that can never end from one that is merely long.
-struct Stall<'a> {
-    job: &'a Job,
-    checked_at: Duration,
-    cpu_time: Duration,
-    idle_ticks: u32,
-    hopeless_ticks: u32,
-}
-
-impl<'a> Stall<'a> {
-    fn new(job: &'a Job) -> Self {
-        let (checked_at, cpu_time) = (now(ClockId::Monotonic), now(ClockId::ProcessCPUTime));
-        Self { job, checked_at, cpu_time, idle_ticks: 0, hopeless_ticks: 0 }
-    }
-
-    fn check(&mut self) -> Result<()> {
-        let (job, time) = (self.job, now(ClockId::Monotonic));
-        if time - self.checked_at < TICK {
-            return Ok(());
-        }
-        let cpu_time = now(ClockId::ProcessCPUTime);
-        // A busy thread of this rank may yet send what someone waits for.
-        let idle = cpu_time - self.cpu_time < (time - self.checked_at) / 50;
-        (self.checked_at, self.cpu_time) = (time, cpu_time);
-        self.idle_ticks = if idle { self.idle_ticks.saturating_add(1) } else { 0 };
-        let stalled_at = if self.idle_ticks >= IDLE_TICKS { time.as_nanos() as u64 } else { 0 };
-        job.board.stalled_at(job.rank()).store(stalled_at, SeqCst);
-
-        let recent = time.saturating_sub(3 * TICK).as_nanos() as u64;
-        let stuck = |rank| job.has_exited(rank) || job.board.stalled_at(rank).load(SeqCst) > recent;
-        let exited = (0..job.size()).find(|rank| job.has_exited(*rank));
-        let Some(exited) = exited.filter(|_| (0..job.size()).all(stuck)) else {
-            self.hopeless_ticks = 0;
-            return Ok(());
-        };
-        self.hopeless_ticks += 1;
-        if self.hopeless_ticks < HOPELESS_TICKS {
-            return Ok(());
-        }
-        Err(Error::new(
-            ErrorKind::Peer,
-            format!("rank {exited} exited, and no rank is left that could end this wait"),
-            "Have every rank send its signals and release its locks before it exits",
-        ))
-    }
-}
-
-impl Drop for Stall<'_> {
-    fn drop(&mut self) {
-        self.job.board.stalled_at(self.job.rank()).store(0, SeqCst);
-    }
-}
-
-fn now(clock: ClockId) -> Duration {
-    clock_gettime(clock).try_into().unwrap_or_default()
 }

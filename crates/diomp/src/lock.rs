@@ -19,7 +19,9 @@ impl Runtime {
                 "Call ompx_unlock first",
             ));
         }
-        self.job.wait_for_any_rank(Bell::Rank(rank), || self.try_acquire(word))
+        self.job.wait_for_any_rank(Bell::Rank(rank), self.openmp.workers_spin, || {
+            self.try_acquire(word)
+        })
     }
 
     pub fn try_lock(&'static self, rank: i32, address: usize) -> Result<bool> {

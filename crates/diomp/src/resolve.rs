@@ -1,13 +1,11 @@
-//! What an address means: which of my buffers it is in, and which of a peer's matches that.
+//! What an address means: which of this rank's buffers or device copies it stands for.
 
 use crate::Runtime;
 use crate::cache::{CACHE, Cache, Window};
 use diomp_base::{Error, ErrorKind, Result, layout};
 use diomp_map::Presence;
-use diomp_segment::{Buffer, Directory, Found, Label, Name, Placement, Space, Witness};
+use diomp_segment::{Buffer, Found, Label, Space, Witness};
 use std::ops::Range;
-
-const SHARE: &str = "Pair the buffers with ompx_share";
 
 /// What the data environments say about a host address.
 struct HostView {
@@ -25,38 +23,6 @@ struct DeviceCopy {
 }
 
 impl Runtime {
-    #[inline]
-    pub fn check_rank(&self, rank: i32) -> Result<usize> {
-        match usize::try_from(rank) {
-            Ok(rank) if rank < self.job.size() => Ok(rank),
-            _ => Err(self.bad_rank(rank)),
-        }
-    }
-
-    #[cold]
-    fn bad_rank(&self, rank: i32) -> Error {
-        self.job.check_launcher().err().unwrap_or_else(|| {
-            Error::argument(
-                format!("there is no rank {rank} in this job of {}", self.job.size()),
-                format!("Use a rank from 0 to {}", self.job.size() - 1),
-            )
-        })
-    }
-
-    /// The window through which `address` names `bytes` of `rank`'s matching buffer.
-    #[inline]
-    pub(crate) fn remote(
-        &'static self,
-        rank: usize,
-        address: usize,
-        bytes: usize,
-    ) -> Result<Window> {
-        CACHE.with(|cache| match cache.remote(rank).get(rank, address, bytes) {
-            Some(window) => Ok(window),
-            None => self.find_remote(cache, rank, address, bytes),
-        })
-    }
-
     /// The window for the local argument of a call. With `mapped_on` set, the call is about device
     /// copies, so a mapped host address means its copy.
     #[inline]
@@ -70,32 +36,6 @@ impl Runtime {
             Some(window) => Ok(window),
             None => self.find_local(cache, mapped_on, address, bytes),
         })
-    }
-
-    #[cold]
-    fn find_remote(
-        &'static self,
-        cache: &Cache,
-        rank: usize,
-        address: usize,
-        bytes: usize,
-    ) -> Result<Window> {
-        let version = layout::version();
-        let (buffer, own) = self.own_buffer(address)?;
-        let (placement, witness) = self.matching(rank, &buffer)?;
-        let base =
-            if rank == self.job.rank() { buffer.address } else { self.peers.address(placement)? };
-        let skipped = own.target - buffer.address;
-        let room = placement.size.saturating_sub(skipped);
-        let window =
-            Window { target: base + skipped, room, space: placement.space, witness, ..own };
-        if !window.fits(address, bytes) {
-            let offset = own.translate(address) - buffer.address;
-            let whose = format!("rank {rank}'s buffer for {}", buffer.label);
-            return Err(past_the_end(bytes, offset, &whose, placement.size));
-        }
-        cache.remote(rank).put(rank, version, window);
-        Ok(window)
     }
 
     /// The published buffer of this rank that `address` names, and the window onto it.
@@ -140,54 +80,6 @@ impl Runtime {
             mapped_on: None,
             witness: published.map_or(Witness::ALWAYS, |(_, witness)| witness),
         }
-    }
-
-    fn matching(
-        &'static self,
-        rank: usize,
-        buffer: &Buffer,
-    ) -> Result<(Placement, Witness<'static>)> {
-        let label = buffer.label;
-        let no_match = |cause: String, remedy: &str| Error::new(ErrorKind::NoMatch, cause, remedy);
-        let Some(name) = buffer.name else {
-            let cause =
-                format!("{label} was compiled without source positions, so nothing matches it");
-            return Err(no_match(
-                cause,
-                "Compile it with `diomp cc`, or pair the buffers with ompx_share",
-            ));
-        };
-        let directory = if rank == self.job.rank() {
-            self.memory.directory()
-        } else {
-            let directory = self.peers.directory(rank)?;
-            if let Some(doubt) = self.doubt_about(name, rank, directory) {
-                return Err(no_match(format!("{label} cannot be matched, because {doubt}"), SHARE));
-            }
-            directory
-        };
-        directory.buffer(name).ok_or_else(|| {
-            no_match(
-                format!("rank {rank} has no buffer that matches {label}: it never mapped one, or has unmapped or freed it"),
-                "Synchronize after the peer maps and before it unmaps, with ompx_barrier; pair buffers from different directives with ompx_share",
-            )
-        })
-    }
-
-    /// Why counting cannot be trusted to pair the buffers called `name`, if so.
-    fn doubt_about(&self, name: Name, rank: usize, directory: &Directory) -> Option<String> {
-        if name.is_collective() {
-            return None;
-        }
-        let (mine, theirs) = (self.memory.directory().tally(name), directory.tally(name));
-        if mine.concurrent || theirs.concurrent {
-            let culprit = if mine.concurrent { self.job.rank() } else { rank };
-            return Some(format!("several threads of rank {culprit} created buffers through it"));
-        }
-        let (mine, theirs) = mine.final_count.zip(theirs.final_count)?;
-        (mine != theirs).then(|| {
-            format!("between two barriers this rank created {mine} buffers through it and rank {rank} created {theirs}")
-        })
     }
 
     fn not_global(&self, address: usize) -> Error {
@@ -289,7 +181,7 @@ impl Runtime {
             return Ok(HostView { valid, copy: copies.pop() });
         }
         let (label, devices) = (copies[0].label, [copies[0].device, copies[1].device]);
-        let chosen = preferred.or_else(self.default_device);
+        let chosen = preferred.or_else(self.openmp.default_device);
         let Some(copy) = copies.into_iter().find(|copy| Some(copy.device) == chosen) else {
             return Err(Error::argument(
                 format!(
@@ -312,7 +204,7 @@ fn intersect(a: Range<usize>, b: Range<usize>) -> Range<usize> {
     a.start.max(b.start)..a.end.min(b.end)
 }
 
-fn past_the_end(bytes: usize, offset: usize, whose: &str, size: usize) -> Error {
+pub(crate) fn past_the_end(bytes: usize, offset: usize, whose: &str, size: usize) -> Error {
     Error::new(
         ErrorKind::Range,
         format!(

@@ -9,6 +9,15 @@ use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+/// What the runtime asks of the host's OpenMP library, about the calling thread.
+#[derive(Clone, Copy)]
+pub struct OpenMp {
+    /// The default device, which decides when an address is mapped on several.
+    pub default_device: fn() -> Option<usize>,
+    /// Whether the worker threads have no work, and will spin for long all the same.
+    pub workers_spin: fn() -> bool,
+}
+
 /// One rank's runtime. It is never dropped, so caches may point into it and into peers' memory.
 pub struct Runtime {
     pub(crate) job: &'static Job,
@@ -21,19 +30,14 @@ pub struct Runtime {
     pub(crate) named: Mutex<u64>,
     pub(crate) collective_blocks: Mutex<FxHashMap<usize, (Block, u64)>>,
     pub(crate) target_blocks: Mutex<FxHashMap<usize, Block>>,
-    /// OpenMP's default device, which decides when an address is mapped on several.
-    pub(crate) default_device: fn() -> Option<usize>,
+    pub(crate) openmp: OpenMp,
     environments: [OnceLock<DataEnvironment>; MAX_DEVICES],
     stats_path: Option<PathBuf>,
 }
 
 impl Runtime {
     /// Collective.
-    pub fn start(
-        job: &'static Job,
-        settings: &Settings,
-        default_device: fn() -> Option<usize>,
-    ) -> Result<&'static Self> {
+    pub fn start(job: &'static Job, settings: &Settings, openmp: OpenMp) -> Result<&'static Self> {
         let stats_path =
             settings.stats_path(job.rank(), job.size())?.map(check_folder).transpose()?;
         let memory = GlobalMemory::new(settings.device_memory)?;
@@ -51,7 +55,7 @@ impl Runtime {
             named: Mutex::new(0),
             collective_blocks: Mutex::default(),
             target_blocks: Mutex::default(),
-            default_device,
+            openmp,
             environments: [const { OnceLock::new() }; MAX_DEVICES],
             stats_path,
         })))

@@ -42,10 +42,14 @@ impl Runtime {
         }
         let signals = self.words::<AtomicU64>(self.job.rank(), first, count)?;
         let mut reached = None;
-        self.job.wait_for_any_rank(Bell::Rank(self.job.rank()), || {
-            reached = signals.iter().position(|signal| signal.load(SeqCst) >= at_least);
-            Ok(reached.is_some())
-        })?;
+        self.job.wait_for_any_rank(
+            Bell::Rank(self.job.rank()),
+            self.openmp.workers_spin,
+            || {
+                reached = signals.iter().position(|signal| signal.load(SeqCst) >= at_least);
+                Ok(reached.is_some())
+            },
+        )?;
         Ok(reached.unwrap_or_default())
     }
 }

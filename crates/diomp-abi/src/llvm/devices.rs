@@ -19,10 +19,6 @@ const FIRST_REMOTE: usize = 1 << 20;
 /// Each rank has a number for every device, and then one for its host.
 const NUMBERS_PER_RANK: usize = MAX_DEVICES + 1;
 
-pub fn default_device() -> Option<usize> {
-    usize::try_from((stock().default_device)()).ok()
-}
-
 /// The device that a directive runs on. None is the host.
 #[inline]
 pub fn of_directive(ident: *const Ident, number: i64) -> Result<Option<usize>> {

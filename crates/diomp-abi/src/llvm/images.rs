@@ -129,8 +129,8 @@ fn identity(binary: &Binary) -> usize {
 unsafe fn entries(binary: &Binary) -> Vec<Entry> {
     unsafe fn decode<T>(binary: &Binary, decode: fn(&T) -> Option<Entry>) -> Vec<Entry> {
         let count = (binary.entries_end as usize - binary.entries_start as usize) / size_of::<T>();
-        // SAFETY: the section is an array of `T`.
         let entry = |index| {
+            // SAFETY: the section is an array of `T`.
             decode(&unsafe { binary.entries_start.cast::<T>().add(index).read_unaligned() })
         };
         (0..count).filter_map(entry).collect()

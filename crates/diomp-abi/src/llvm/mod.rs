@@ -14,7 +14,6 @@ mod strided;
 mod task;
 mod types;
 
-pub use devices::default_device;
 pub use images::forget_devices;
 pub use litter::{remove_host_runtime_file, remove_image_files};
-pub use stock::check_link_order;
+pub use stock::{OPENMP, check_link_order};

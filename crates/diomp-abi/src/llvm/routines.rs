@@ -3,7 +3,7 @@
 use super::stock::stock;
 use super::task::{self, Dependence};
 use super::{devices, images};
-use crate::failure::{OrEnd, flush_stdout, status, warn};
+use crate::failure::{OrEnd, status, warn};
 use crate::process::runtime;
 use diomp::{Error, Result, Space};
 use diomp_map::DataEnvironment;
@@ -150,7 +150,7 @@ unsafe extern "C" fn omp_target_memset_async(
 /// LLVM's extension. Its own tables would show only `declare target` variables.
 #[unsafe(no_mangle)]
 extern "C" fn ompx_dump_mapping_tables() {
-    flush_stdout();
+    crate::stdout::flush();
     for (_, environment) in runtime().environments() {
         let _ = std::io::stdout().write_all(environment.describe().as_bytes());
     }

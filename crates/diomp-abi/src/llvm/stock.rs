@@ -2,7 +2,7 @@
 
 use super::types::{Binary, Ident, KernelArgs};
 use crate::failure::OrEnd;
-use diomp::{Error, Result};
+use diomp::{Error, OpenMp, Result};
 use diomp_base::LLVM_VERSIONS;
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
@@ -25,6 +25,8 @@ pub struct Stock {
     pub is_accessible: Option<unsafe extern "C" fn(usize, usize, c_int) -> c_int>,
     pub device_count: extern "C" fn() -> c_int,
     pub default_device: extern "C" fn() -> c_int,
+    pub block_milliseconds: extern "C" fn() -> c_int,
+    pub nesting_level: extern "C" fn() -> c_int,
     pub offload_policy: extern "C" fn() -> c_int,
     pub thread_number: unsafe extern "C" fn(*const Ident) -> i32,
     pub task_alloc: unsafe extern "C" fn(*const Ident, i32, i32, usize, usize, TaskEntry, i64) -> *mut c_void,
@@ -40,6 +42,12 @@ pub fn stock() -> &'static Stock {
         STOCK.get_or_init(|| loaded)
     })
 }
+
+pub const OPENMP: OpenMp = OpenMp {
+    default_device: || usize::try_from((stock().default_device)()).ok(),
+    // As with `OMP_WAIT_POLICY=active`. By default they sleep after 200 ms.
+    workers_spin: || (stock().block_milliseconds)() > 500 && (stock().nesting_level)() == 0,
+};
 
 impl Stock {
     #[cold]
@@ -77,6 +85,8 @@ impl Stock {
                 is_accessible: function(library, c"omp_target_is_accessible").ok(),
                 device_count: function(library, c"omp_get_num_devices")?,
                 default_device: function(library, c"omp_get_default_device")?,
+                block_milliseconds: function(library, c"kmp_get_blocktime")?,
+                nesting_level: function(library, c"omp_get_level")?,
                 offload_policy: function(library, c"__kmpc_get_target_offload")?,
                 thread_number: function(library, c"__kmpc_global_thread_num")?,
                 task_alloc: function(library, c"__kmpc_omp_target_task_alloc")?,
