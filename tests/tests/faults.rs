@@ -57,7 +57,9 @@ fn bad_directives_are_named_without_debug_information() {
             ("overlap_from_below_in_a_region", &["a[0:8]", "a[4:8]"]),
             ("absent_in_map", &["missing", "present"]),
             ("absent_in_update", &["target update", "missing", "present"]),
-            ("negative_length", &["field[0:count]", "negative"]),
+            ("negative_length", &["field[0:count]", "-4 bytes"]),
+            ("unknown_start", &["cube[1:2:step]", "omp_target_memcpy_rect"]),
+            ("unknown_plane", &["cube[2]", "omp_target_memcpy_rect"]),
             ("bad_device", &["device", "77"]),
             ("past_the_machine", &["vast", "16 TiB", "in use"]),
         ] {
@@ -97,7 +99,7 @@ fn a_stats_file_that_cannot_be_written() {
         misuse().ranks(ranks).arg("past_the_cap").env("DIOMP_STATS", folder.path().join(name)).run()
     };
     run(2, "shared.json").failure(&["DIOMP_STATS", "%r"]);
-    run(1, "nowhere/stats.json").failure(&["nowhere/stats.json"]);
+    run(1, "nowhere/stats.json").failure(&["DIOMP_STATS", "nowhere"]);
 }
 
 #[test]

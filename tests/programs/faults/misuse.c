@@ -88,6 +88,20 @@ CASE(negative_length) {
 #pragma omp target enter data map(to : field[0 : count]) /* line of negative_length */
 }
 
+/* For these two sections clang passes too little to find the elements. */
+static int cube[4][5][6];
+
+CASE(unknown_start) {
+  volatile int step = 2;
+#pragma omp target enter data map(to : cube)
+#pragma omp target update to(cube[1 : 2 : step][0 : 2][0 : 2]) /* line of unknown_start */
+}
+
+CASE(unknown_plane) {
+#pragma omp target enter data map(to : cube)
+#pragma omp target update to(cube[2][1 : 2 : 2][0 : 3 : 2]) /* line of unknown_plane */
+}
+
 CASE(bad_device) {
   int x = 0;
 #pragma omp target enter data map(to : x) device(77) /* line of bad_device */

@@ -66,20 +66,13 @@ CASE(allocations_start_zeroed_even_when_reused) {
 
 CASE(sizes_may_differ_and_the_peers_size_counts) {
   int *first = ompx_alloc((1 + 1000 * RANK) * sizeof(int)), *second = ompx_alloc(sizeof(int));
-  int mine = RANK + 1;
-  ompx_put(NEXT, first + 1000 * NEXT, &mine, sizeof mine);
+  int mine = RANK + 1, *values = malloc((1 + 1000 * NEXT) * sizeof(int));
+  fill(values, 1 + 1000 * NEXT, RANK);
+  ompx_put(NEXT, first, values, (1 + 1000 * NEXT) * sizeof(int));
   ompx_put(NEXT, second, &mine, sizeof mine);
   barrier();
-  CHECK(first[1000 * RANK], PREVIOUS + 1);
+  CHECK(mismatches(first, 1 + 1000 * RANK, PREVIOUS), 0);
   CHECK(*second, PREVIOUS + 1);
-}
-
-CASE(a_put_may_be_longer_than_the_callers_buffer) {
-  int *p = ompx_alloc(RANK == 0 ? 4096 * sizeof(int) : sizeof(int)), values[4096];
-  fill(values, 4096, 1);
-  if (RANK == RANKS - 1) ompx_put(0, p, values, sizeof values);
-  barrier();
-  if (RANK == 0) CHECK(mismatches(p, 4096, 1), 0);
 }
 
 CASE(a_rank_may_allocate_nothing) {

@@ -3,15 +3,24 @@
 #include <dlfcn.h>
 
 static void load_use_and_close(int *a) {
+  /* dlclose need not unload a library, and with LLVM 19 it does not. Then its count goes on. */
+  static int calls;
+  void *resident = dlopen(case_argument, RTLD_NOW | RTLD_NOLOAD);
+  if (resident)
+    dlclose(resident);
+  else
+    calls = 0;
+
   remove_stock_images(); /* now, because the load may end the process */
   void *library = dlopen(case_argument, RTLD_NOW);
   if (!library) fprintf(stderr, "%s\n", dlerror());
   CHECK(library != NULL, 1);
   int (*increment)(int *, int) = (int (*)(int *, int))dlsym(library, "library_increment");
   int (*fetch_calls)(void) = (int (*)(void))dlsym(library, "library_fetch_calls");
-  EXPECT(increment(a, 4), 1);
-  EXPECT(increment(a, 4), 2);
-  EXPECT(fetch_calls(), 2);
+  EXPECT(increment(a, 4), calls + 1);
+  EXPECT(increment(a, 4), calls + 2);
+  calls += 2;
+  EXPECT(fetch_calls(), calls);
   remove_stock_images();
   EXPECT(dlclose(library), 0);
 }
@@ -22,8 +31,8 @@ CASE(load_once) {
   EXPECT(a[0], 2);
 }
 
-#ifndef STOCK
-/* Stock keeps stale entries for a closed library, so what a second load sees is undefined. */
+/* Stock LLVM 19 unloads the library but keeps pointers into it. */
+#if !defined(STOCK) || __clang_major__ > 19
 CASE(load_again) {
   int a[4] = {0};
   for (int round = 0; round < 3; round++) load_use_and_close(a);

@@ -202,5 +202,6 @@ CASE(offloading_follows_the_environment) {
   }
   EXPECT(on_host, disabled);
   EXPECT(x, 1 + disabled);
-  EXPECT(omp_get_num_devices() == 0, disabled);
+  /* The LLVM versions disagree on this, so it is only compared with stock. */
+  printf("%d devices\n", omp_get_num_devices());
 }

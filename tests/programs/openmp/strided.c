@@ -72,15 +72,16 @@ CASE(bounds_known_at_run_time) {
   for (volatile int n = 1; n <= 3; n++) {
     int count = n, first = n % 2, stride = 4 - n;
     map_with_distinct_values(flat);
-#pragma omp target update to(a[first : 2 : 2][first : count : stride][1 : count : 2])
-    expect_went_out(flat, (Range){first, 2, 2}, (Range){first, count, stride},
-                    (Range){1, count, 2});
+#pragma omp target update to(a[first : count : 1][0 : count : stride][first : 2 : stride])
+    expect_went_out(flat, (Range){first, count, 1}, (Range){0, count, stride},
+                    (Range){first, 2, stride});
   }
 }
 
-CASE(one_plane_by_subscript) {
+CASE(one_plane_through_a_pointer) {
+  int(*plane)[Z] = a[2];
   map_with_distinct_values(flat);
-#pragma omp target update from(a[2][1 : 2 : 2][0 : 3 : 2])
+#pragma omp target update from(plane[1 : 2 : 2][0 : 3 : 2])
   expect_came_back(flat, (Range){2, 1, 1}, (Range){1, 2, 2}, (Range){0, 3, 2});
 }
 
