@@ -103,6 +103,11 @@ impl Clause {
         self.flags & flags != 0
     }
 
+    /// The index of the struct or lambda that this is a member of.
+    pub fn parent(&self) -> Option<usize> {
+        ((self.flags >> flag::MEMBER_OF_SHIFT) as usize).checked_sub(1)
+    }
+
     /// The base of the storage itself, behind the pointer if there is one.
     #[inline]
     pub fn storage_base(&self) -> usize {

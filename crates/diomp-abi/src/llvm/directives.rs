@@ -90,7 +90,8 @@ fn update(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
     environment.update(unsafe { Items::new(&items) })?;
     for (index, clause) in clauses.iter().enumerate().filter(|(_, c)| strided::is_strided(c)) {
         let label = clauses.label(index, &clause);
-        let (begin, shape) = strided::section(&clause).map_err(|error| error.about(label))?;
+        let (begin, shape) =
+            strided::section(clauses, &clause).map_err(|error| error.about(label))?;
         let mut item = clause.item(Use::Existing, label);
         (item.base, item.begin, item.size) = (begin, begin, shape.src_extent());
         // SAFETY: the program's own section, of which only the shape is touched.

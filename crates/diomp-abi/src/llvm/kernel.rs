@@ -123,8 +123,8 @@ impl Kernel {
                 }
                 values.push(base.wrapping_add(shift));
             } else if clause.flags & flag::LAMBDA_CAPTURE == flag::LAMBDA_CAPTURE {
-                let parent = ((clause.flags >> flag::MEMBER_OF_SHIFT) as usize).wrapping_sub(1);
-                self.redirect_capture(&clause, shifts.get(parent).copied().unwrap_or(0));
+                let lambda_shift = clause.parent().and_then(|parent| shifts.get(parent));
+                self.redirect_capture(&clause, lambda_shift.copied().unwrap_or(0));
             }
             shifts.push(shift);
         }

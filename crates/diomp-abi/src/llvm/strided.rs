@@ -4,8 +4,9 @@
 //! constant, a lower bound comes without the size of what it counts, and clang 19 drops a lone
 //! stride. The list item's own text fills the gaps, and what it cannot fill is refused.
 
-use super::clauses::Clause;
+use super::clauses::{Clause, Clauses};
 use super::source;
+use super::stock::stock;
 use super::types::{StridedDimension, flag};
 use diomp::{Dimension, Error, Result, Shape};
 use std::ffi::CStr;
@@ -41,13 +42,19 @@ fn subscripts_of(clause: &Clause) -> Option<Vec<Subscript>> {
 }
 
 /// The address of the section's first element, and its shape.
-pub fn section(clause: &Clause) -> Result<(usize, Shape)> {
+pub fn section(clauses: Clauses, clause: &Clause) -> Result<(usize, Shape)> {
     if clause.mapper.is_some() {
         return Err(unsupported("how to apply a mapper to a strided section"));
     }
     let subscripts = subscripts_of(clause);
     if !clause.has(flag::NON_CONTIGUOUS) {
         return Ok((clause.begin, dropped_stride(&subscripts.unwrap_or_default(), clause.size)?));
+    }
+    if stock().version == 19 && clauses.iter().any(|other| other.parent().is_some()) {
+        // It puts each descriptor in the place of an earlier item.
+        return Err(unsupported(
+            "a strided section in a directive with struct members (LLVM 22 does)",
+        ));
     }
     let count = match &subscripts {
         Some(all) if all.first().is_some_and(|first| first.is_section) => all.len() + 1,
@@ -59,7 +66,17 @@ pub fn section(clause: &Clause) -> Result<(usize, Shape)> {
     let descriptor =
         unsafe { std::slice::from_raw_parts(clause.begin as *const StridedDimension, count) };
     let (offset, shape) = described(descriptor, subscripts.as_deref())?;
-    Ok((clause.storage_base().wrapping_add(offset), shape))
+    let Some(parent) = clause.parent() else {
+        return Ok((clause.storage_base().wrapping_add(offset), shape));
+    };
+    // A member's base is the struct's. The parent item starts at the first element that it covers.
+    let is_only_member = clauses.iter().filter(|other| other.parent() == Some(parent)).count() == 1;
+    match clauses.iter().nth(parent) {
+        Some(parent) if is_only_member => Ok((parent.begin, shape)),
+        _ => Err(unsupported(
+            "where a strided member starts, when its directive names another member",
+        )),
+    }
 }
 
 fn described(
@@ -95,9 +112,10 @@ fn described(
 
 /// clang 19 describes `a[first:length:step]` as if the step were one.
 fn dropped_stride(subscripts: &[Subscript], bytes: usize) -> Result<Shape> {
-    let mut sections = subscripts.iter().skip_while(|subscript| !subscript.is_section);
+    let mut sections = subscripts.iter().skip_while(|s| !s.is_section || s.length == Some(1));
     match (sections.next(), sections.next()) {
         _ if bytes == 0 => Ok(Shape::contiguous(0)),
+        (None, _) => Ok(Shape::contiguous(bytes)),
         (Some(&Subscript { length: Some(count @ 1..), step: Some(step), .. }), None) => {
             let stride = (bytes / count).saturating_mul(step);
             Shape::contiguous(bytes / count).repeat(Dimension {
@@ -113,7 +131,7 @@ fn dropped_stride(subscripts: &[Subscript], bytes: usize) -> Result<Shape> {
 fn unsupported(what: &str) -> Error {
     Error::argument(
         format!("the compiler does not pass on {what}"),
-        "Write the section from a pointer to its first row, update a contiguous section, or use omp_target_memcpy_rect",
+        "Write the section from a local pointer to its first row, update a contiguous section, or use omp_target_memcpy_rect",
     )
 }
 
