@@ -5,6 +5,7 @@
 use diomp_base::layout;
 use diomp_segment::{Space, Witness};
 use std::cell::Cell;
+use std::ops::Range;
 
 const SETS: usize = 8;
 const WAYS: usize = 8;
@@ -26,6 +27,31 @@ pub(crate) struct Window {
 }
 
 impl Window {
+    /// For memory whose bounds are not known.
+    pub const fn onto_itself(range: Range<usize>) -> Self {
+        Self {
+            start: range.start,
+            span: range.end - range.start,
+            target: range.start,
+            room: isize::MAX as usize,
+            space: Space::Host,
+            mapped_on: None,
+            witness: Witness::ALWAYS,
+        }
+    }
+
+    /// The same translation, answering only for addresses in `range`.
+    pub fn within(self, range: Range<usize>) -> Self {
+        let start = self.start.max(range.start);
+        Self {
+            start,
+            span: (self.start + self.span).min(range.end).saturating_sub(start),
+            target: self.translate(start),
+            room: self.room.saturating_sub(start - self.start),
+            ..self
+        }
+    }
+
     #[inline]
     pub fn translate(&self, address: usize) -> usize {
         self.target.wrapping_add(address.wrapping_sub(self.start))
@@ -51,16 +77,9 @@ pub(crate) struct Set {
 
 impl Set {
     const fn new() -> Self {
-        const WINDOW: Window = Window {
-            start: 0,
-            span: 0,
-            target: 0,
-            room: 0,
-            space: Space::Host,
-            mapped_on: None,
-            witness: Witness::ALWAYS,
-        };
-        let entries = [const { Cell::new(Entry { version: 0, key: 0, window: WINDOW }) }; WAYS];
+        let entries =
+            [const { Cell::new(Entry { version: 0, key: 0, window: Window::onto_itself(0..0) }) };
+                WAYS];
         Self { entries, next_victim: Cell::new(0) }
     }
 

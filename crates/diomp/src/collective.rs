@@ -21,15 +21,23 @@ impl Runtime {
         fenced
     }
 
+    /// Zeroed host memory.
+    pub fn alloc(&self, size: usize) -> Result<usize> {
+        self.alloc_in(Collective::Alloc, Ok(Space::Host), size)
+    }
+
     /// Zeroed memory. An error in `space` is this rank's failure, which the others must hear of.
-    pub fn alloc(&self, space: Result<Space>, size: usize) -> Result<usize> {
+    pub fn alloc_on(&self, space: Result<Space>, size: usize) -> Result<usize> {
+        self.alloc_in(Collective::TargetAlloc, space, size)
+    }
+
+    fn alloc_in(&self, call: Collective, space: Result<Space>, size: usize) -> Result<usize> {
         let mut named = self.named.lock();
         *named += 1;
-        let call =
-            if let Ok(Space::Host) = space { Collective::Alloc } else { Collective::TargetAlloc };
+
         let mut allocated = None;
         let mine = space.and_then(|space| {
-            let label = if space == Space::Host { &HOST_LABEL } else { &DEVICE_LABEL };
+            let label = if call == Collective::Alloc { &HOST_LABEL } else { &DEVICE_LABEL };
             let block = self.memory.allocate_published(space, Layout::of_size(size), label)?;
             let address = allocated.insert(block).address();
             // SAFETY: the block is fresh and that large.

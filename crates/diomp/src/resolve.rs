@@ -62,11 +62,7 @@ impl Runtime {
                 "Use a buffer mapped by `target data` or `target enter data`, or from ompx_target_alloc",
             ));
         };
-        let valid = intersect(view.valid, gap);
-        let start = if valid.is_empty() { copy.host.start } else { valid.start };
-        let target = copy.address + (start - copy.host.start);
-        let own = Window { start, span: valid.len(), target, ..self.window_onto(&buffer) };
-        Ok((buffer, Window { mapped_on: Some(copy.device), ..own }))
+        Ok((buffer, self.window_onto_copy(&copy).within(intersect(view.valid, gap))))
     }
 
     fn window_onto(&'static self, buffer: &Buffer) -> Window {
@@ -114,54 +110,38 @@ impl Runtime {
                 "Pass a valid address",
             ));
         }
-        let (window, label) = match self.memory.find(address) {
-            Found::Buffer(buffer) => (self.window_onto(&buffer), Some(buffer.label)),
-            Found::Gap(gap) => self.window_outside_buffers(mapped_on, address, gap)?,
+        let view = match mapped_on {
+            Some(device) => self.host_view(address, Some(device))?,
+            None => HostView { valid: 0..usize::MAX, copy: None },
+        };
+        let (window, label) = match (view.copy, self.memory.find(address)) {
+            (Some(copy), _) => (self.window_onto_copy(&copy), Some(copy.label)),
+            (None, Found::Buffer(buffer)) => (self.window_onto(&buffer), Some(buffer.label)),
+            (None, Found::Gap(gap)) => (Window::onto_itself(gap.start.max(1)..gap.end), None),
         };
         if !window.fits(address, bytes) {
             let whose =
                 label.map_or("the address space".into(), |l| format!("the local buffer {l}"));
             return Err(past_the_end(bytes, address - window.start, &whose, window.room));
         }
-        cache.local.put(local_key(mapped_on), version, window);
+        cache.local.put(local_key(mapped_on), version, window.within(view.valid));
         Ok(window)
     }
 
-    fn window_outside_buffers(
-        &'static self,
-        mapped_on: Option<usize>,
-        address: usize,
-        gap: Range<usize>,
-    ) -> Result<(Window, Option<&'static Label>)> {
-        let view = match mapped_on {
-            Some(device) => self.host_view(address, Some(device))?,
-            None => HostView { valid: 0..usize::MAX, copy: None },
-        };
-        let valid = intersect(view.valid, gap.start.max(1)..gap.end);
-        let plain = Window {
-            start: valid.start,
-            span: valid.len(),
-            target: valid.start,
-            room: isize::MAX as usize,
-            space: Space::Host,
-            mapped_on: None,
-            witness: Witness::ALWAYS,
-        };
-        let Some(copy) = view.copy else { return Ok((plain, None)) };
+    fn window_onto_copy(&'static self, copy: &DeviceCopy) -> Window {
         let witness = match self.memory.find(copy.address) {
             Found::Buffer(buffer) => self.window_onto(&buffer).witness,
             Found::Gap(_) => Witness::ALWAYS,
         };
-        let window = Window {
+        Window {
             start: copy.host.start,
-            span: if valid == copy.host { valid.len() } else { 0 },
+            span: copy.host.len(),
             target: copy.address,
             room: copy.host.len(),
             space: Space::Device(copy.device),
             mapped_on: Some(copy.device),
             witness,
-        };
-        Ok((window, Some(copy.label)))
+        }
     }
 
     /// Of several copies, the one on `preferred` counts, or else the one on the default device.

@@ -3,7 +3,7 @@
 use crate::failure::{OrEnd, status};
 use crate::llvm::devices;
 use crate::process::runtime;
-use diomp::{Error, Result, Space};
+use diomp::{Error, Result};
 use std::ffi::c_int;
 
 const WORLD: usize = 1;
@@ -32,12 +32,12 @@ extern "C" fn omp_get_num_ranks() -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_alloc(bytes: usize) -> usize {
-    runtime().alloc(Ok(Space::Host), bytes).or_return("ompx_alloc", |_| 0)
+    runtime().alloc(bytes).or_return("ompx_alloc", |_| 0)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_target_alloc(bytes: usize, device: c_int) -> usize {
-    runtime().alloc(devices::space(device), bytes).or_return("ompx_target_alloc", |_| 0)
+    runtime().alloc_on(devices::space(device), bytes).or_return("ompx_target_alloc", |_| 0)
 }
 
 #[unsafe(no_mangle)]
