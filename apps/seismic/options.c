@@ -134,7 +134,8 @@ Options parse_options(int argc, char **argv) {
                                  .receiver = {.x = -1}}};
   Problem *problem = &options.problem;
 
-  for (int word = 1, key; (key = getopt_long(argc, argv, "+:h", known, NULL)) != -1; word = optind) {
+  int key, word = 1;
+  for (; (key = getopt_long(argc, argv, "+:h", known, NULL)) != -1; word = optind) {
     switch (key) {
     case 'g': problem->grid = read_point("grid", optarg, 1); break;
     case 'x': problem->spacing = read_real("spacing", optarg, 1e-6, 1e6); break;

@@ -44,13 +44,15 @@ Wave wave_create(const Problem *problem) {
   float *profile = wave.pml_profile = zeroed_floats(profile_floats(problem));
   float *memory = wave.pml_memory = zeroed_floats(wave.pml_floats);
   float *trace = wave.trace = zeroed_floats((size_t)problem->steps);
-  fill_velocity(&wave);
   pml_fill_profile(problem, profile);
 
   /* An ordinary map. Every rank passes here once, and that alone pairs their buffers. */
 #pragma omp target enter data map(to : now[0 : floats], before[0 : floats])                        \
-    map(to : courant_squared[0 : floats], trace[0 : problem->steps])                               \
+    map(alloc : courant_squared[0 : floats]) map(to : trace[0 : problem->steps])                   \
     map(to : profile[0 : profile_floats(problem)], memory[0 : wave.pml_floats])
+  /* Only now are host pages touched, so too large a grid fails above, with a message. */
+  fill_velocity(&wave);
+#pragma omp target update to(courant_squared[0 : floats])
   ompx_barrier(OMPX_WORLD);
   return wave;
 }
