@@ -75,10 +75,10 @@ impl Options {
             flag.map(|(_, value)| value).or_else(|| std::env::var_os(name))
         })?;
         for rank in 0..self.ranks {
-            let path = settings.stats_path(rank, self.ranks)?;
-            let directory = path.as_deref().and_then(Path::parent);
-            if let Some(absent) = directory.filter(|d| *d != Path::new("") && !d.is_dir()) {
-                let cause = format!("{}: there is no directory {absent:?}", settings::STATS);
+            let Some(path) = settings.stats_path(rank, self.ranks)? else { break };
+            if let Some(absent) = path.parent().filter(|d| *d != Path::new("") && !d.is_dir()) {
+                let name = settings::STATS;
+                let cause = format!("{name}: there is no directory {absent:?} for {path:?}");
                 return Err(Error::argument(cause, "Create it, or name another file"));
             }
         }

@@ -33,7 +33,7 @@ fn bad_options_are_refused_before_anything_starts() {
     let run = |options| scratch.job(options, "touch started").run();
     run("-n 2 --device-memory 16Q").fails(1, &["16Q", "not a size"]);
     run("-n 2 --stats s.json").fails(1, &["s.json", "%r"]);
-    run("-n 2 --stats absent/%r.json").fails(1, &["no directory \"absent\""]);
+    run("-n 2 --stats absent/%r.json").fails(1, &["no directory \"absent\"", "absent/0.json"]);
     for options in ["-n 0", "-n -1", "-n two", "-n 1025"] {
         let result = run(options);
         assert!(result.code == Some(2) && result.stderr.contains("from 1 to 1024"), "{result:?}");
