@@ -39,6 +39,8 @@ fn bad_calls() {
         ("barrier_against_alloc", &["ompx_barrier", "ompx_alloc", "rank 1"]),
         ("free_different_buffers", &["ompx_free", "rank 1"]),
         ("free_twice", &["ompx_free"]),
+        ("memset_past_the_end", &["omp_target_memset", "33 bytes", "32 bytes"]),
+        ("target_free_twice", &["omp_target_free"]),
         ("null_group", &["ompx_barrier", "OMPX_WORLD"]),
         ("lock_twice", &["ompx_lock", "already"]),
     ] {
@@ -58,8 +60,8 @@ fn bad_directives_are_named_without_debug_information() {
             ("absent_in_map", &["missing", "present"]),
             ("absent_in_update", &["target update", "missing", "present"]),
             ("negative_length", &["field[0:count]", "-4 bytes"]),
-            ("unknown_start", &["cube[1:2:step]", "omp_target_memcpy_rect"]),
-            ("unknown_plane", &["cube[2]", "omp_target_memcpy_rect"]),
+            ("update_of_a_partly_mapped_section", &["a[0:8]", "a[4:8]"]),
+            ("strided_past_the_end", &["m[0:3:2]", "m[0:4]"]),
             ("bad_device", &["device", "77"]),
             ("past_the_machine", &["vast", "16 TiB", "in use"]),
         ] {
@@ -81,6 +83,10 @@ fn exhausted_memory_names_the_request_the_use_and_the_setting() {
 
     let run = misuse().ranks(3).arg("collective_past_the_cap").env(cap, "64M");
     assert_refused(run, &["rank 1", "ompx_target_alloc", "128 MiB", cap]);
+
+    // OpenMP has this routine return null, so the program goes on.
+    let outcome = misuse().bare().arg("target_alloc_past_the_cap").env(cap, "64M").run();
+    assert!(outcome.status.success() && outcome.stderr.contains(cap), "{outcome}");
 }
 
 #[test]
@@ -107,6 +113,31 @@ fn a_map_under_unified_shared_memory_is_not_global_memory() {
     for llvm in LLVM_VERSIONS {
         let program = Build::new("tests/programs/faults/unified_put.c").llvm(llvm).compile();
         assert_refused(program.bare(), &["ompx_put", "unified_shared_memory"]);
+    }
+}
+
+#[test]
+fn strided_sections_that_cannot_be_recovered() {
+    let mut failures = Failures::default();
+    for llvm in LLVM_VERSIONS {
+        let program = Build::new("tests/programs/faults/sections.c").llvm(llvm).compile();
+        for case in program.cases() {
+            failures.check(format!("{case}, LLVM {llvm}"), || {
+                let words = ["target update", "sections.c:", "compiler"];
+                assert_refused(program.bare().arg(&case), &words);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_forked_child_cannot_touch_its_parents_devices() {
+    let program = Build::new("tests/programs/faults/forks.c").compile();
+    program.bare().arg("before_mapping").run().success();
+    program.ranks(2).arg("to_run_a_command").run().success();
+    for run in [program.bare(), program.ranks(2)] {
+        let outcome = run.arg("after_mapping").run();
+        assert!(outcome.status.success() && outcome.stderr.contains("fork"), "{outcome}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! However a job ends, it ends at once and leaves nothing behind. While it runs it is private.
 
-use diomp_tests::{Build, Failures, Job, Outcome};
+use diomp_tests::{Build, Failures, Job, Outcome, Run};
 use rustix::process::Signal;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -12,6 +12,10 @@ use tempfile::TempDir;
 
 const GRACE: Duration = Duration::from_secs(2);
 
+fn launch(ranks: usize, case: &str, argument: &str) -> Run {
+    Build::new("tests/programs/faults/lifetime.c").compile().ranks(ranks).args([case, argument])
+}
+
 /// A job whose ranks are all up, in a folder of its own.
 struct Started {
     job: Job,
@@ -21,9 +25,12 @@ struct Started {
 
 impl Started {
     fn new(ranks: usize, case: &str, argument: &str) -> Self {
+        Self::from_run(launch(ranks, case, argument), ranks)
+    }
+
+    fn from_run(run: Run, ranks: usize) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let run = Build::new("tests/programs/faults/lifetime.c").compile().ranks(ranks);
-        let run = run.args([case, argument]).current_dir(&folder).env("TMPDIR", folder.path());
+        let run = run.current_dir(&folder).env("TMPDIR", folder.path());
         let mut job = run.timeout(Duration::from_secs(20)).start();
         let pids = job.wait_for_lines("pid ", ranks);
         Self { job, pids, folder }
@@ -79,9 +86,8 @@ fn a_rank_that_fails_ends_the_job() {
 #[test]
 fn waiting_for_a_rank_that_has_exited_is_an_error() {
     let mut failures = Failures::default();
-    // With a third rank a signal could still come, so that wait is hopeless only with two.
-    for (ranks, wait) in [(3, "barrier"), (2, "signal_wait"), (3, "lock")] {
-        failures.check(wait, || {
+    for (ranks, wait) in [(3, "barrier"), (2, "signal_wait"), (3, "signal_wait"), (3, "lock")] {
+        failures.check(format!("{wait} on {ranks} ranks"), || {
             let outcome = Started::new(ranks, wait, "exit(0)").ends_cleanly();
             outcome.failure(&[&format!("ompx_{wait}"), "exit"]);
         });
@@ -89,8 +95,17 @@ fn waiting_for_a_rank_that_has_exited_is_an_error() {
 }
 
 #[test]
-fn ranks_that_all_wait_for_the_signal_of_one_that_has_exited() {
-    Started::new(3, "signal_wait", "exit(0)").ends_cleanly().failure(&["ompx_signal_wait", "exit"]);
+fn idle_openmp_threads_do_not_keep_a_hopeless_wait_alive() {
+    for policy in ["passive", "active"] {
+        let run = launch(2, "signal_wait_beside_idle_threads", "exit(0)");
+        let started = Started::from_run(run.env("OMP_WAIT_POLICY", policy), 2);
+        started.ends_cleanly().failure(&["ompx_signal_wait", "exit"]);
+    }
+}
+
+#[test]
+fn a_sleeping_thread_may_still_send_the_signal() {
+    launch(2, "signal_from_a_slow_thread", "").run().success();
 }
 
 #[test]

@@ -56,6 +56,25 @@ CASE(signal_wait) {
   ompx_signal_wait(signal, 1);
 }
 
+CASE(signal_wait_beside_idle_threads) {
+#pragma omp parallel num_threads(2)
+  usleep(1);
+  case_signal_wait();
+}
+
+/* The wait is not hopeless: although the peer has exited, a thread will end it. */
+CASE(signal_from_a_slow_thread) {
+  uint64_t *signal = ompx_alloc(sizeof *signal);
+  if (RANK != 0) return;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+    ompx_signal_wait(signal, 1);
+  } else {
+    sleep(2);
+    ompx_put_signal(0, signal, signal, 0, signal, 1);
+  }
+}
+
 CASE(lock) {
   ompx_lock_t *lock = start();
   if (RANK == 1) ompx_lock(0, lock);

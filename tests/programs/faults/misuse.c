@@ -88,18 +88,16 @@ CASE(negative_length) {
 #pragma omp target enter data map(to : field[0 : count]) /* line of negative_length */
 }
 
-/* For these two sections clang passes too little to find the elements. */
-static int cube[4][5][6];
-
-CASE(unknown_start) {
-  volatile int step = 2;
-#pragma omp target enter data map(to : cube)
-#pragma omp target update to(cube[1 : 2 : step][0 : 2][0 : 2]) /* line of unknown_start */
+CASE(update_of_a_partly_mapped_section) {
+  int a[12] = {0};
+#pragma omp target enter data map(to : a[0 : 8])
+#pragma omp target update from(a[4 : 8]) /* line of update_of_a_partly_mapped_section */
 }
 
-CASE(unknown_plane) {
-#pragma omp target enter data map(to : cube)
-#pragma omp target update to(cube[2][1 : 2 : 2][0 : 3 : 2]) /* line of unknown_plane */
+CASE(strided_past_the_end) {
+  int m[6][4] = {{0}};
+#pragma omp target enter data map(to : m[0 : 4][0 : 4])
+#pragma omp target update to(m[0 : 3 : 2][0 : 2 : 2]) /* line of strided_past_the_end */
 }
 
 CASE(bad_device) {
@@ -147,3 +145,13 @@ CASE(lock_twice) {
   ompx_lock(0, lock);
   ompx_lock(0, lock);
 }
+
+CASE(memset_past_the_end) { omp_target_memset(omp_target_alloc(32, 0), 1, 33, 0); }
+
+CASE(target_free_twice) {
+  void *p = omp_target_alloc(32, 0);
+  omp_target_free(p, 0);
+  omp_target_free(p, 0);
+}
+
+CASE(target_alloc_past_the_cap) { CHECK(omp_target_alloc(128 << 20, 0) == NULL, 1); }

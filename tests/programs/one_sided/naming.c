@@ -70,6 +70,19 @@ CASE(global_memory_that_is_also_mapped_means_itself) {
   }
 }
 
+CASE(a_mapped_local_argument_means_its_device_copy_even_if_global) {
+  int in[N] = {0}, *source = ompx_alloc(sizeof *source);
+  *source = 1;
+#pragma omp target data map(tofrom : in) map(to : source[0 : 1])
+  {
+    *source = 2;
+    barrier();
+    ompx_put(NEXT, in, source, sizeof *source);
+    barrier();
+  }
+  CHECK(in[0], 1);
+}
+
 CASE(offsets_count_from_each_ranks_section) {
   int *a = calloc(100, sizeof *a), *start = a + RANK;
 #pragma omp target data map(tofrom : a[RANK : N + RANK])
