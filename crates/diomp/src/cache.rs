@@ -121,6 +121,30 @@ impl Cache {
     }
 }
 
+/// The key of a local argument's entry.
+#[inline]
+pub(crate) fn local_key(mapped_on: Option<usize>) -> usize {
+    mapped_on.map_or(0, |device| device + 1)
+}
+
+/// What a remote and a local address stand for, if both are cached and `bytes` fit in each.
+#[inline(always)]
+pub(crate) fn both(
+    rank: usize,
+    remote: usize,
+    local: usize,
+    bytes: usize,
+) -> Option<(usize, usize)> {
+    CACHE.with(
+        #[inline(always)]
+        |cache| {
+            let theirs = cache.remote(rank).get(rank, remote, bytes)?;
+            let mine = cache.local.get(local_key(theirs.mapped_on), local, bytes)?;
+            Some((theirs.translate(remote), mine.translate(local)))
+        },
+    )
+}
+
 thread_local! {
     pub(crate) static CACHE: Cache =
         const { Cache { remote: [const { Set::new() }; SETS], local: Set::new() } };

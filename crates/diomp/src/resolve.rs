@@ -1,7 +1,7 @@
 //! What an address means: which of this rank's buffers or device copies it stands for.
 
 use crate::Runtime;
-use crate::cache::{CACHE, Cache, Window};
+use crate::cache::{CACHE, Cache, Window, local_key};
 use diomp_base::{Error, ErrorKind, Result, layout};
 use diomp_map::Presence;
 use diomp_segment::{Buffer, Found, Label, Space, Witness};
@@ -173,11 +173,6 @@ impl Runtime {
         };
         Ok(HostView { valid: if preferred.is_some() { valid } else { 0..0 }, copy: Some(copy) })
     }
-}
-
-#[inline]
-fn local_key(mapped_on: Option<usize>) -> usize {
-    mapped_on.map_or(0, |device| device + 1)
 }
 
 fn intersect(a: Range<usize>, b: Range<usize>) -> Range<usize> {

@@ -1,7 +1,7 @@
 //! Put, get and fence. Between ranks of one machine each is one copy, with nothing in between.
 
 use crate::Runtime;
-use crate::cache::Window;
+use crate::cache::{self, Window};
 use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
 use diomp_device::cpu;
 use diomp_segment::Witness;
@@ -51,10 +51,15 @@ impl Runtime {
         src: usize,
         bytes: usize,
     ) -> Result<()> {
-        let Some((dst, src)) = self.ends(rank, (dst, bytes), (src, bytes))? else { return Ok(()) };
-        self.count_put(bytes);
-        // SAFETY: the caller's contract.
-        unsafe { self.issue_contiguous(dst, src, bytes) }
+        // SAFETY: the caller's contract; the cache checks global memory's bounds.
+        unsafe {
+            let Some((dst, src)) = self.ready_ends(rank, dst, src, bytes) else {
+                return self.put_shape(rank, dst, src, Shape::contiguous(bytes));
+            };
+            self.count_put(bytes);
+            cpu::copy(dst, src, bytes);
+        }
+        Ok(())
     }
 
     /// # Safety
@@ -67,14 +72,20 @@ impl Runtime {
         src: usize,
         bytes: usize,
     ) -> Result<()> {
-        let Some((src, dst)) = self.ends(rank, (src, bytes), (dst, bytes))? else { return Ok(()) };
-        self.count_get(bytes);
-        // SAFETY: the caller's contract.
-        unsafe { self.issue_contiguous(dst, src, bytes) }
+        // SAFETY: the caller's contract; the cache checks global memory's bounds.
+        unsafe {
+            let Some((src, dst)) = self.ready_ends(rank, src, dst, bytes) else {
+                return self.get_shape(dst, rank, src, Shape::contiguous(bytes));
+            };
+            self.count_get(bytes);
+            cpu::copy(dst, src, bytes);
+        }
+        Ok(())
     }
 
     /// # Safety
     /// `src` is readable for the shape's extent until the next fence.
+    #[inline(never)]
     pub unsafe fn put_shape(
         &'static self,
         rank: i32,
@@ -91,6 +102,7 @@ impl Runtime {
 
     /// # Safety
     /// `dst` is writable for the shape's extent until the next fence.
+    #[inline(never)]
     pub unsafe fn get_shape(
         &'static self,
         dst: usize,
@@ -117,8 +129,21 @@ impl Runtime {
         Ok(self.remote(self.check_rank(rank)?, address, 0)?.translate(address))
     }
 
-    /// Resolves the remote and the local `(address, extent)`. None if there is nothing to move.
+    /// The fast path of [`Self::ends`], for a transfer that can be made at once. Only a valid rank
+    /// is ever cached.
     #[inline(always)]
+    fn ready_ends(
+        &self,
+        rank: i32,
+        remote: usize,
+        local: usize,
+        bytes: usize,
+    ) -> Option<(usize, usize)> {
+        if self.hold_transfers { None } else { cache::both(rank as usize, remote, local, bytes) }
+    }
+
+    /// Resolves the remote and the local `(address, extent)`. None if there is nothing to move.
+    #[inline]
     pub(crate) fn ends(
         &'static self,
         rank: i32,
@@ -146,19 +171,6 @@ impl Runtime {
         self.stats.add(Counter::BytesGot, bytes);
     }
 
-    #[inline(always)]
-    unsafe fn issue_contiguous(&self, dst: Place, src: Place, bytes: usize) -> Result<()> {
-        // SAFETY: as for `copy_shape`, until the next fence.
-        unsafe {
-            if self.hold_transfers {
-                return self.issue(dst, src, Shape::contiguous(bytes));
-            }
-            cpu::copy(dst.address, src.address, bytes);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
     unsafe fn issue(&self, dst: Place, src: Place, shape: Shape) -> Result<()> {
         // SAFETY: as for `copy_shape`, until the next fence, by which time this has run.
         let copy = move || unsafe { copy_shape(dst, src, &shape) };

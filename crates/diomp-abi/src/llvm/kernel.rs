@@ -11,8 +11,10 @@ use diomp::{Block, Error, Result, Runtime, Space};
 use diomp_base::Counter;
 use diomp_map::{DataEnvironment, Items, Reach, layout_like};
 use smallvec::{SmallVec, smallvec};
+use std::env;
 use std::ffi::c_int;
 use std::ptr::null;
+use std::sync::LazyLock;
 
 /// Tells the compiled code to run the host's version of the region.
 const RUN_ON_HOST: c_int = -1;
@@ -40,7 +42,14 @@ unsafe extern "C" fn __tgt_target_kernel(
         runtime.stats().add(Counter::Kernels, 1);
         // SAFETY: the compiler's launch, whose arguments are now literals.
         match unsafe {
-            (stock().kernel)(directive.ident(), device as i64, teams, threads, region, &mut args)
+            (stock().kernel)(
+                ident_for_stock(directive),
+                device as i64,
+                teams,
+                threads,
+                region,
+                &mut args,
+            )
         } {
             0 => Ok(()),
             _ => Err(Error::system(
@@ -70,6 +79,14 @@ unsafe extern "C" fn __tgt_target_kernel(
     };
     result.or_end(directive);
     0
+}
+
+/// libomptarget parses the position several times a launch, for the sake of its own diagnostics.
+fn ident_for_stock(directive: Directive) -> *const Ident {
+    static DIAGNOSING: LazyLock<bool> = LazyLock::new(|| {
+        ["LIBOMPTARGET_INFO", "LIBOMPTARGET_PROFILE"].iter().any(|name| env::var_os(name).is_some())
+    });
+    if *DIAGNOSING { directive.ident() } else { &Ident::BLANK }
 }
 
 fn check_version(version: u32) -> Result<()> {
