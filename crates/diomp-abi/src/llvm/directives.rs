@@ -9,7 +9,7 @@ use super::types::{Arrays, Ident, Mapper, flag};
 use super::{devices, strided};
 use crate::failure::OrEnd;
 use crate::process::runtime;
-use diomp::Result;
+use diomp::{Error, Result};
 use diomp_map::{DataEnvironment, Items, Reach};
 use std::ffi::c_char;
 
@@ -51,12 +51,8 @@ directive!(
     __tgt_target_data_end_mapper,
     __tgt_target_data_end_nowait_mapper
 );
-directive!(
-    "target update",
-    update,
-    __tgt_target_data_update_mapper,
-    __tgt_target_data_update_nowait_mapper
-);
+directive!("target update", update, __tgt_target_data_update_mapper);
+directive!("target update", update_in_task, __tgt_target_data_update_nowait_mapper);
 
 fn enter(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
     let mut items = ItemList::new();
@@ -98,4 +94,18 @@ fn update(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
         environment.update_strided(unsafe { Items::new(std::slice::from_ref(&item)) }, &shape)?;
     }
     Ok(())
+}
+
+fn update_in_task(environment: &DataEnvironment, clauses: Clauses) -> Result<()> {
+    // Its descriptor is on the stack of the thread that made the task, which has moved on.
+    match clauses.iter().enumerate().find(|(_, clause)| clause.has(flag::NON_CONTIGUOUS)) {
+        None => update(environment, clauses),
+        Some((index, clause)) => Err(Error::argument(
+            format!(
+                "{}: the compiler does not keep a strided section's shape for `nowait`",
+                clauses.label(index, &clause)
+            ),
+            "Drop `nowait`, or put the update in a `task`",
+        )),
+    }
 }

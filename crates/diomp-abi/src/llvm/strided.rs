@@ -18,6 +18,7 @@ const MOST_DIMENSIONS: usize = 16;
 #[derive(Debug, PartialEq)]
 struct Subscript {
     is_section: bool,
+    starts_at_zero: bool,
     length: Option<usize>,
     /// None if it is not a literal.
     step: Option<usize>,
@@ -33,7 +34,24 @@ pub fn is_strided(clause: &Clause) -> bool {
     clause.has(flag::TO | flag::FROM)
         && !clause.name.is_null()
         && colons() >= 2
-        && subscripts_of(clause).is_some_and(|all| all.iter().any(|s| s.step != Some(1)))
+        && subscripts_of(clause)
+            .is_some_and(|all| all.iter().any(|s| s.step != Some(1)) || cuts_rows(&all))
+}
+
+/// clang takes `m[0:2][j:1]` for whole rows, if it cannot prove that it is less.
+fn cuts_rows(subscripts: &[Subscript]) -> bool {
+    from_first_run(subscripts).skip(1).any(|inner| !inner.starts_at_zero)
+}
+
+/// The subscripts from the first that may name several elements.
+fn from_first_run(subscripts: &[Subscript]) -> impl Iterator<Item = &Subscript> {
+    subscripts.iter().skip_while(|subscript| !subscript.is_section || subscript.length == Some(1))
+}
+
+/// clang passes `p` as the base of `(p + 4)[0:2:2]`.
+fn has_computed_base(text: &str) -> bool {
+    let base = text.split('[').next().unwrap_or_default();
+    base.replace("->", ".").contains(['+', '-', '&'])
 }
 
 fn subscripts_of(clause: &Clause) -> Option<Vec<Subscript>> {
@@ -49,6 +67,10 @@ pub fn section(clauses: Clauses, clause: &Clause) -> Result<(usize, Shape)> {
     let subscripts = subscripts_of(clause);
     if !clause.has(flag::NON_CONTIGUOUS) {
         return Ok((clause.begin, dropped_stride(&subscripts.unwrap_or_default(), clause.size)?));
+    }
+    // SAFETY: the compiler's name.
+    if unsafe { source::expression(clause.name) }.is_some_and(|text| has_computed_base(&text)) {
+        return Err(unsupported("the arithmetic on the section's pointer"));
     }
     if stock().version == 19 && clauses.iter().any(|other| other.parent().is_some()) {
         // It puts each descriptor in the place of an earlier item.
@@ -112,10 +134,13 @@ fn described(
 
 /// clang 19 describes `a[first:length:step]` as if the step were one.
 fn dropped_stride(subscripts: &[Subscript], bytes: usize) -> Result<Shape> {
-    let mut sections = subscripts.iter().skip_while(|s| !s.is_section || s.length == Some(1));
+    let mut sections = from_first_run(subscripts);
     match (sections.next(), sections.next()) {
         _ if bytes == 0 => Ok(Shape::contiguous(0)),
         (None, _) => Ok(Shape::contiguous(bytes)),
+        _ if cuts_rows(subscripts) => {
+            Err(unsupported("the part of each row that the section names"))
+        }
         (Some(&Subscript { length: Some(count @ 1..), step: Some(step), .. }), None) => {
             let stride = (bytes / count).saturating_mul(step);
             Shape::contiguous(bytes / count).repeat(Dimension {
@@ -178,6 +203,9 @@ fn subscript(fields: &[String]) -> Subscript {
     };
     Subscript {
         is_section: fields.len() > 1,
+        starts_at_zero: fields
+            .first()
+            .is_none_or(|first| first.is_empty() || literal(first) == Some(0)),
         length: fields.get(1).and_then(literal),
         step: fields.get(2).filter(|step| !step.is_empty()).map_or(Some(1), literal),
     }
