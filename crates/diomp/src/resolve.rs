@@ -44,11 +44,7 @@ impl Runtime {
             Found::Buffer(buffer) => return Ok((buffer, self.window_onto(&buffer))),
             Found::Gap(gap) => gap,
         };
-        let mut view = self.host_view(address, None)?;
-        if view.copy.is_none() && address > 0 {
-            // Just past the end of my buffer may still be inside a peer's longer one.
-            view = HostView { valid: 0..0, ..self.host_view(address - 1, None)? };
-        }
+        let view = self.host_view(address, None)?;
         let Some(copy) = view.copy else { return Err(self.not_global(address)) };
         let Found::Buffer(buffer) = self.memory.find(copy.address) else {
             let why = if copy.declared {
@@ -114,6 +110,14 @@ impl Runtime {
             Some(device) => self.host_view(address, Some(device))?,
             None => HostView { valid: 0..usize::MAX, copy: None },
         };
+        if view.copy.is_none() && bytes > view.valid.end - address && view.valid.end < usize::MAX {
+            return Err(Error::new(
+                ErrorKind::Range,
+                format!("the local buffer, {bytes} bytes at {address:#x}, is only partly mapped"),
+                "Map all of it, or transfer only the mapped part",
+            ));
+        }
+        let limit = if view.copy.is_none() { view.valid.end } else { usize::MAX };
         let (window, label) = match (view.copy, self.memory.find(address)) {
             (Some(copy), _) => (self.window_onto_copy(&copy), Some(copy.label)),
             (None, Found::Buffer(buffer)) => (self.window_onto(&buffer), Some(buffer.label)),
@@ -124,6 +128,7 @@ impl Runtime {
                 label.map_or("the address space".into(), |l| format!("the local buffer {l}"));
             return Err(past_the_end(bytes, address - window.start, &whose, window.room));
         }
+        let window = Window { room: window.room.min(limit - window.start), ..window };
         cache.local.put(local_key(mapped_on), version, window.within(view.valid));
         Ok(window)
     }
