@@ -20,7 +20,7 @@ pub enum Reach {
 pub fn layout_like(base: usize, begin: usize, size: usize) -> Layout {
     let alignment_of = |value: usize| 1 << (value | 4096).trailing_zeros();
     let align: usize = alignment_of(base).min(alignment_of(size).max(64));
-    Layout { size, align, skew: begin.wrapping_sub(base) % align }
+    Layout { size, align, lead: begin.wrapping_sub(base) }
 }
 
 impl DataEnvironment {

@@ -15,6 +15,8 @@ pub struct Buffer {
     pub address: usize,
     pub size: usize,
     pub space: Space,
+    /// As in [`crate::Layout`].
+    pub lead: usize,
     pub label: &'static Label,
     /// What its match is called on other ranks, if it can have one.
     pub name: Option<Name>,
@@ -29,6 +31,7 @@ pub enum Found {
 
 struct Record {
     placement: Placement,
+    lead: usize,
     label: &'static Label,
     /// The last is the one this rank goes by. Peers that were paired earlier use the others.
     names: SmallVec<[Name; 1]>,
@@ -78,7 +81,7 @@ impl Registry {
             usage.live += 1;
             names.push(name);
         }
-        self.records.insert(block.address(), Record { placement, label, names });
+        self.records.insert(block.address(), Record { placement, lead: block.lead, label, names });
         Ok(())
     }
 
@@ -136,6 +139,7 @@ impl Registry {
                     address: start,
                     size,
                     space,
+                    lead: record.lead,
                     label: record.label,
                     name,
                 });

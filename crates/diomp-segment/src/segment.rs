@@ -13,17 +13,18 @@ const LARGEST_BLOCK: usize = 1 << 46;
 /// Freed memory up to this much stays backed, because reusing pages beats faulting in new ones.
 const RETAINED: usize = 256 << 20;
 
-/// Asks for `size` bytes at an address that is `skew` past a multiple of `align`.
+/// Asks for `size` bytes at an address that is `lead` past a multiple of `align`.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub size: usize,
     pub align: usize,
-    pub skew: usize,
+    /// How far the bytes lie past the base pointer by which the program knows them.
+    pub lead: usize,
 }
 
 impl Layout {
     pub fn of_size(size: usize) -> Self {
-        Self { size, align: GRAIN, skew: 0 }
+        Self { size, align: GRAIN, lead: 0 }
     }
 }
 
@@ -34,6 +35,7 @@ pub struct Block {
     placement: Placement,
     region: usize,
     taken: Range<usize>,
+    pub(crate) lead: usize,
     pub(crate) published: bool,
 }
 
@@ -109,7 +111,8 @@ impl Segment {
     }
 
     fn allocate_in(&self, state: &mut State, layout: Layout) -> Result<Block> {
-        let Layout { size, align, skew } = layout;
+        let Layout { size, align, lead } = layout;
+        let skew = lead % align;
         if self.cap.is_some_and(|cap| size > cap - state.in_use) {
             let remedy = format!("Raise {}, or map less at a time", settings::DEVICE_MEMORY);
             return Err(Error::new(ErrorKind::Memory, "that is over the cap", remedy));
@@ -134,6 +137,7 @@ impl Segment {
             placement: Placement { space: self.space, chunk: region.chunk.handle(), offset, size },
             region: index,
             taken,
+            lead,
             published: false,
         })
     }

@@ -3,7 +3,7 @@
 use crate::transfer::{Place, copy_shape};
 use crate::{Deferred, Runtime};
 use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
-use diomp_segment::{Label, Layout, Space};
+use diomp_segment::{Found, Label, Layout, Space};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -146,6 +146,12 @@ impl Runtime {
         Ok(Some(window.place(end.address + end.offset)))
     }
 
+    /// The base of a section such as `a[100:10]` lies in front of its buffer, perhaps in another.
+    fn is_base_of(&self, base: usize, address: usize) -> bool {
+        let Found::Buffer(buffer) = self.memory.find(address) else { return false };
+        buffer.address.saturating_sub(base) <= buffer.lead
+    }
+
     /// The device number decides: beside a remote mapped host address, a host address means its
     /// copy on a device, but never if it is said to be on the host.
     fn local_end(
@@ -158,8 +164,11 @@ impl Runtime {
             Space::Host => None,
             Space::Device(device) => mapped_on.and(Some(device)),
         };
-        // The offset is added first, since the base of a section such as a[100:10] is in no buffer.
+
         let address = end.address.wrapping_add(end.offset);
+        if end.offset > 0 && mapped_on.is_none() && !self.is_base_of(end.address, address) {
+            self.local(None, end.address, end.offset.saturating_add(extent))?;
+        }
         Ok(self.local(mapped_on, address, extent)?.place(address))
     }
 }
