@@ -45,7 +45,6 @@ impl DataEnvironment {
                 && item.size > 0
                 && (item.modifiers.always || table[key].created_by == construct)
             {
-                item.check_not_null()?;
                 plan.add(&table, key, Direction::ToDevice, item.range());
             }
         }
@@ -64,6 +63,9 @@ impl DataEnvironment {
         let modifiers = item.modifiers;
         if !item.is_storage() && !modifiers.present {
             return Ok(None);
+        }
+        if (modifiers.to || modifiers.from) && item.size > 0 {
+            item.check_not_null()?;
         }
         let key = match table.find(&item.range()) {
             Some(key) if modifiers.implicit || table[key].contains(&item.range()) => key,
@@ -120,6 +122,11 @@ impl DataEnvironment {
                 };
                 let unmapped = if self.is_unified() { item.base } else { 0 };
                 let target = pointee.map_or(unmapped, |key| table[key].translate(item.base));
+                // A kernel may have changed the device's pointer since, and that change stands.
+                if table[holder].attached.get(&pointer).is_some_and(|known| known.target == target)
+                {
+                    return Ok(Some(holder));
+                }
                 (holder, pointer..pointer + POINTER, target)
             }
             Role::Attach { pointer, pointer_size } => {

@@ -73,7 +73,7 @@ impl Item {
 
     /// Refuses a transfer that would only crash.
     pub(crate) fn check_not_null(&self) -> Result<(), Error> {
-        if self.base != 0 && self.begin >= 4096 {
+        if self.base != 0 {
             return Ok(());
         }
         let cause = format!("{} is a section of a null pointer", self.label);

@@ -2,7 +2,7 @@
 //! only within ranges that [`crate::Items`] vouches for and mappings that are locked or busy.
 
 use crate::DataEnvironment;
-use crate::table::{Key, Mapping, Table};
+use crate::table::{Attachment, Key, Mapping, Table};
 use diomp_base::Counter;
 use parking_lot::MutexGuard;
 use smallvec::SmallVec;
@@ -82,7 +82,9 @@ fn unattached(mapping: &Mapping, host: Range<usize>, mut visit: impl FnMut(Range
     }
     let straddling = mapping.attached.range(..host.start).next_back();
     let mut start = host.start;
-    for (&pointer, &size) in straddling.into_iter().chain(mapping.attached.range(host.clone())) {
+    for (&pointer, &Attachment { size, .. }) in
+        straddling.into_iter().chain(mapping.attached.range(host.clone()))
+    {
         if start < pointer {
             visit(start..pointer);
         }
@@ -103,7 +105,7 @@ impl DataEnvironment {
     pub(crate) fn attach(&self, mapping: &mut Mapping, pointer: Range<usize>, target: usize) {
         let (device, value) = (mapping.translate(pointer.start), &raw const target as usize);
         let word = size_of::<usize>();
-        mapping.attached.insert(pointer.start, pointer.len());
+        mapping.attached.insert(pointer.start, Attachment { size: pointer.len(), target });
         self.copy(Direction::ToDevice, device, value..value + word);
         if pointer.len() > word {
             self.copy(Direction::ToDevice, device + word, pointer.start + word..pointer.end);

@@ -18,12 +18,18 @@ pub(crate) struct Mapping {
     pub storage: Storage,
     pub references: u64,
     pub holds: u64,
-    /// Host address to size, of each attached pointer inside. No transfer overwrites them.
-    pub attached: BTreeMap<usize, usize>,
+    /// The attached pointers inside, by host address. No transfer overwrites them.
+    pub attached: BTreeMap<usize, Attachment>,
     /// A construct is copying to or from it with the table unlocked.
     pub busy: bool,
     pub created_by: u64,
     counted_by: [u64; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Attachment {
+    pub size: usize,
+    pub target: usize,
 }
 
 pub(crate) enum Storage {

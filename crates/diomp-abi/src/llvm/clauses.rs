@@ -68,7 +68,7 @@ impl Clauses {
 
     pub fn label(self, index: usize, clause: &Clause) -> &'static Label {
         // SAFETY: the compiler's name.
-        unsafe { Labels::lock(self.directive).get(index, clause.name) }
+        unsafe { Labels::lock(self.directive).get(index, clause.name, clause.name) }
     }
 
     /// Appends the items of every clause that `wanted` accepts.
@@ -78,10 +78,11 @@ impl Clauses {
             if clause.has(flag::LITERAL | flag::PRIVATE) || !wanted(&clause) {
                 continue;
             }
-            let mut push = |labels: &mut Option<Labels>, clause: &Clause| {
+            let mut push = |labels: &mut Option<Labels>, part: &Clause| {
                 let labels = labels.get_or_insert_with(|| Labels::lock(self.directive));
-                // SAFETY: the compiler's name.
-                items.push(clause.item(purpose, unsafe { labels.get(index, clause.name) }));
+                // SAFETY: the compiler's names.
+                items
+                    .push(part.item(purpose, unsafe { labels.get(index, clause.name, part.name) }));
             };
             match clause.mapper {
                 None if clause.role(purpose) == Role::Probe && !clause.has(flag::PRESENT) => {}
@@ -165,6 +166,10 @@ impl Clause {
         for (index, component) in components.iter_mut().enumerate() {
             if !component.has(flag::ATTACH) {
                 component.flags |= inherited;
+            }
+            // The entry for a whole array is marked implicit, which would hide an overlap.
+            if !self.has(flag::IMPLICIT) {
+                component.flags &= !flag::IMPLICIT;
             }
             if index == 0 {
                 component.flags |= self.flags & flag::PRESENT;

@@ -75,14 +75,27 @@ impl Labels {
         Self(LABELS.lock(), directive)
     }
 
+    /// `name` is that of the list item `whole`, or of a part that its mapper maps.
+    ///
     /// # Safety
     /// As for [`expression`].
-    pub unsafe fn get(&mut self, index: usize, name: *const c_char) -> &'static Label {
+    pub unsafe fn get(
+        &mut self,
+        index: usize,
+        whole: *const c_char,
+        name: *const c_char,
+    ) -> &'static Label {
         let Self(table, directive) = self;
         table.entry((directive.ident() as usize, name as usize, index)).or_insert_with(|| {
             // SAFETY: the caller's contract.
-            let expression = unsafe { expression(name) };
-            let what = expression.as_ref().map_or("a list item".into(), |e| format!("`{e}`"));
+            let (whole, expression) = unsafe { (expression(whole), expression(name)) };
+            let what = match (&whole, &expression) {
+                (Some(whole), Some(part)) if whole != part => {
+                    format!("`{whole}` (its mapper's `{part}`)")
+                }
+                (Some(text), _) | (_, Some(text)) => format!("`{text}`"),
+                (None, None) => "a list item".into(),
+            };
             let position = directive.position();
             let place = position.as_ref().map(|(line, _)| format!(" ({line})")).unwrap_or_default();
             let identity = position.map(|position| (position, index, expression));
