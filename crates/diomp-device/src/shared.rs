@@ -40,6 +40,8 @@ impl SharedMemory {
     pub fn create(name: &str, size: usize) -> Result<Self> {
         let create = || {
             let file = fs::memfd_create(name, MemfdFlags::CLOEXEC)?;
+            // If a standard stream is closed, the program's output must not land in here.
+            let file = rustix::io::fcntl_dupfd_cloexec(file, 3)?;
             fs::fchmod(&file, Mode::RUSR | Mode::WUSR)?;
             fs::ftruncate(&file, size as u64)?;
             let base = map_aligned(&file, size)?;

@@ -14,8 +14,8 @@ const HOPELESS_TICKS: u32 = 6;
 
 pub(crate) struct Stall<'a> {
     job: &'a Job,
-    /// The process's use of the processor says nothing, since its idle threads spin.
-    workers_spin: bool,
+    /// Whether the process's use of the processor says nothing, since only idle threads spin.
+    workers_spin: fn() -> bool,
     checked_at: Duration,
     cpu_time: Duration,
     idle_ticks: u32,
@@ -23,7 +23,7 @@ pub(crate) struct Stall<'a> {
 }
 
 impl<'a> Stall<'a> {
-    pub fn new(job: &'a Job, workers_spin: bool) -> Self {
+    pub fn new(job: &'a Job, workers_spin: fn() -> bool) -> Self {
         let (checked_at, cpu_time) = (now(ClockId::Monotonic), now(ClockId::ProcessCPUTime));
         Self { job, workers_spin, checked_at, cpu_time, idle_ticks: 0, hopeless_ticks: 0 }
     }
@@ -35,7 +35,8 @@ impl<'a> Stall<'a> {
         }
         let cpu_time = now(ClockId::ProcessCPUTime);
         // A busy thread of this rank may yet send what someone waits for.
-        let idle = self.workers_spin || cpu_time - self.cpu_time < (time - self.checked_at) / 20;
+        let idle =
+            (self.workers_spin)() || cpu_time - self.cpu_time < (time - self.checked_at) / 20;
         (self.checked_at, self.cpu_time) = (time, cpu_time);
         self.idle_ticks = if idle { self.idle_ticks.saturating_add(1) } else { 0 };
         let exited = (0..job.size()).find(|rank| job.has_exited(*rank));

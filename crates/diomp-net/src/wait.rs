@@ -83,7 +83,7 @@ impl Job {
         if self.spin(&mut ready)? {
             return Ok(());
         }
-        let mut stall = Stall::new(self, workers_spin());
+        let mut stall = Stall::new(self, workers_spin);
         self.sleep(bell, || if ready()? { Ok(true) } else { stall.check().map(|()| false) })
     }
 

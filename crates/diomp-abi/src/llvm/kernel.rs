@@ -1,10 +1,10 @@
 //! `target`: map, launch through libomptarget with every argument a plain value, and unmap.
 
 use super::clauses::{Clause, Clauses, ItemList, Use};
-use super::devices;
 use super::source::Directive;
 use super::stock::stock;
 use super::types::{Arrays, Ident, KernelArgs, flag};
+use super::{devices, host};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use diomp::{Block, Error, Result, Runtime, Space};
@@ -38,19 +38,14 @@ unsafe extern "C" fn __tgt_target_kernel(
     let runtime = runtime();
     let launch = |mut args: KernelArgs| {
         // The copies back must not start before the kernel has ended.
+        let no_wait = args.flags & KernelArgs::NO_WAIT != 0;
         args.flags &= !KernelArgs::NO_WAIT;
         runtime.stats().add(Counter::Kernels, 1);
+        let ident = ident_for_stock(directive);
         // SAFETY: the compiler's launch, whose arguments are now literals.
-        match unsafe {
-            (stock().kernel)(
-                ident_for_stock(directive),
-                device as i64,
-                teams,
-                threads,
-                region,
-                &mut args,
-            )
-        } {
+        let mut call =
+            || unsafe { (stock().kernel)(ident, device as i64, teams, threads, region, &mut args) };
+        match if no_wait { host::in_background(call) } else { call() } {
             0 => Ok(()),
             _ => Err(Error::system(
                 "launch the kernel",

@@ -3,6 +3,7 @@
 mod clauses;
 pub mod devices;
 mod directives;
+mod host;
 mod images;
 mod kernel;
 mod litter;
@@ -14,6 +15,7 @@ mod strided;
 mod task;
 mod types;
 
+pub use host::OPENMP;
 pub use images::forget_devices;
 pub use litter::{remove_host_runtime_file, remove_image_files};
-pub use stock::{OPENMP, check_link_order};
+pub use stock::check_link_order;

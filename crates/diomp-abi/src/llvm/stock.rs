@@ -2,7 +2,7 @@
 
 use super::types::{Binary, Ident, KernelArgs};
 use crate::failure::OrEnd;
-use diomp::{Error, OpenMp, Result};
+use diomp::{Error, Result};
 use diomp_base::LLVM_VERSIONS;
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
@@ -42,12 +42,6 @@ pub fn stock() -> &'static Stock {
         STOCK.get_or_init(|| loaded)
     })
 }
-
-pub const OPENMP: OpenMp = OpenMp {
-    default_device: || usize::try_from((stock().default_device)()).ok(),
-    // As with `OMP_WAIT_POLICY=active`. By default they sleep after 200 ms.
-    workers_spin: || (stock().block_milliseconds)() > 500 && (stock().nesting_level)() == 0,
-};
 
 impl Stock {
     #[cold]
