@@ -67,7 +67,8 @@ impl Item {
         if self.size <= isize::MAX as usize && self.begin.checked_add(self.size).is_some() {
             return Ok(());
         }
-        let cause = format!("{} has a length of {} bytes", self.label, self.size as isize);
+        let cause =
+            format!("{} has a negative or huge length, {} bytes", self.label, self.size as isize);
         Err(Error::new(ErrorKind::Mapping, cause, "Check the bounds of the array section"))
     }
 
