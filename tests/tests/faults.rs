@@ -90,6 +90,13 @@ fn exhausted_memory_names_the_request_the_use_and_the_setting() {
 }
 
 #[test]
+fn a_held_transfer_that_is_never_fenced() {
+    for case in ["unmap_before_the_fence", "exit_before_the_fence"] {
+        assert_refused(misuse().bare().arg(case).env("DIOMP_HOLD_TRANSFERS", "1"), &["fence"]);
+    }
+}
+
+#[test]
 fn bad_settings() {
     for (name, value) in [("DIOMP_DEVICE_MEMORY", "16Q"), ("DIOMP_HOLD_TRANSFERS", "maybe")] {
         for run in [misuse().bare(), misuse().ranks(3)] {

@@ -146,6 +146,18 @@ CASE(lock_twice) {
   ompx_lock(0, lock);
 }
 
+CASE(unmap_before_the_fence) {
+  int field[N] = {0};
+#pragma omp target data map(to : field)
+  {
+    barrier();
+    ompx_put(NEXT, field, source, sizeof field);
+  }
+  barrier();
+}
+
+CASE(exit_before_the_fence) { ompx_put(NEXT, ompx_alloc(sizeof source), source, sizeof source); }
+
 CASE(memset_past_the_end) { omp_target_memset(omp_target_alloc(32, 0), 1, 33, 0); }
 
 CASE(target_free_twice) {

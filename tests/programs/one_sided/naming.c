@@ -83,6 +83,22 @@ CASE(a_mapped_local_argument_means_its_device_copy_even_if_global) {
   CHECK(in[0], 1);
 }
 
+CASE(calls_inside_a_region) {
+  int in[N] = {0}, out[N];
+#pragma omp target data map(tofrom : in) map(alloc : out)
+  {
+    barrier();
+#pragma omp target
+    {
+      for (int i = 0; i < N; i++) out[i] = RANK + i;
+      ompx_put(NEXT, in, out, sizeof out);
+      ompx_fence();
+    }
+    barrier();
+  }
+  CHECK(mismatches(in, N, PREVIOUS), 0);
+}
+
 CASE(offsets_count_from_each_ranks_section) {
   int *a = calloc(100, sizeof *a), *start = a + RANK;
 #pragma omp target data map(tofrom : a[RANK : N + RANK])

@@ -68,13 +68,14 @@ CASE(lower_bounds_with_strides) {
   expect_came_back(flat, (Range){1, 2, 2}, (Range){1, 2, 3}, (Range){2, 2, 3});
 }
 
+/* clang discards the inner sections unless literals show that one is partial, as the 1 does. */
 CASE(bounds_known_at_run_time) {
   for (volatile int n = 1; n <= 3; n++) {
-    int count = n, first = n % 2, stride = 4 - n;
+    int count = n, first = n == 1, stride = 4 - n;
     map_with_distinct_values(flat);
-#pragma omp target update to(a[first : count : 1][0 : count : stride][first : 2 : stride])
-    expect_went_out(flat, (Range){first, count, 1}, (Range){0, count, stride},
-                    (Range){first, 2, stride});
+#pragma omp target update to(a[0 : 2 : stride][first : count : 2][1 : count : 2])
+    expect_went_out(flat, (Range){0, 2, stride}, (Range){first, count, 2},
+                    (Range){1, count, 2});
   }
 }
 
