@@ -5,7 +5,7 @@
 int library_calls = 0;
 #pragma omp end declare target
 
-/* Adds one to each element on the device. Returns the device's count of calls, or -1 on the host. */
+/* Adds one to each element. Returns the device's count of calls, or -1 if it ran on the host. */
 int library_increment(int *a, int count) {
   int calls = 0;
 #pragma omp target map(tofrom : a[0 : count]) map(from : calls)
