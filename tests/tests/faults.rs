@@ -40,6 +40,7 @@ fn bad_calls() {
         ("free_different_buffers", &["ompx_free", "rank 1"]),
         ("free_twice", &["ompx_free"]),
         ("memset_past_the_end", &["omp_target_memset", "33 bytes", "32 bytes"]),
+        ("memcpy_at_an_offset_in_the_next_buffer", &["omp_target_memcpy", "100 bytes"]),
         ("target_free_twice", &["omp_target_free"]),
         ("null_group", &["ompx_barrier", "OMPX_WORLD"]),
         ("lock_twice", &["ompx_lock", "already"]),
@@ -57,9 +58,11 @@ fn bad_directives_are_named_without_debug_information() {
         for (case, words) in [
             ("overlap", &["target enter data", "a[0:8]", "a[4:8]", &first][..]),
             ("overlap_from_below_in_a_region", &["a[0:8]", "a[4:8]"]),
+            ("overlap_under_a_mapper", &["w[0:8]", "w[4:8]"]),
+            ("null_section", &["field[1000:10]", "null"]),
             ("absent_in_map", &["missing", "present"]),
             ("absent_in_update", &["target update", "missing", "present"]),
-            ("negative_length", &["field[0:count]", "-4 bytes"]),
+            ("negative_length", &["field[0:count]", "negative"]),
             ("update_of_a_partly_mapped_section", &["a[0:8]", "a[4:8]"]),
             ("strided_past_the_end", &["m[0:3:2]", "m[0:4]"]),
             ("bad_device", &["device", "77"]),
@@ -150,6 +153,12 @@ fn a_forked_child_cannot_touch_its_parents_devices() {
 
 fn memory() -> Program {
     Build::new("tests/programs/faults/memory.c").compile()
+}
+
+#[test]
+fn closed_standard_streams() {
+    let run = Run::new("sh").args(["-c", r#"exec "$@" <&- >&-"#, "sh"]).arg(memory().path);
+    run.arg("output_never_lands_in_global_memory").run().success();
 }
 
 #[test]

@@ -109,6 +109,11 @@ fn a_sleeping_thread_may_still_send_the_signal() {
 }
 
 #[test]
+fn a_deferred_kernel_may_still_send_the_signal() {
+    launch(2, "signal_from_a_slow_kernel", "").env("OMP_WAIT_POLICY", "active").run().success();
+}
+
+#[test]
 fn ctrl_c_ends_the_job() {
     let started = Started::new(3, "barrier", "stay");
     started.job.signal_group(Signal::INT);

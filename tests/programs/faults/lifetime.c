@@ -75,6 +75,18 @@ CASE(signal_from_a_slow_thread) {
   }
 }
 
+CASE(signal_from_a_slow_kernel) {
+  uint64_t *signal = ompx_alloc(sizeof *signal);
+  if (RANK != 0) return;
+#pragma omp target nowait is_device_ptr(signal)
+  {
+    for (double start = omp_get_wtime(); omp_get_wtime() < start + 2;) continue;
+    ompx_atomic_fetch_add_u64(0, signal, 1);
+  }
+  ompx_signal_wait(signal, 1);
+#pragma omp taskwait
+}
+
 CASE(lock) {
   ompx_lock_t *lock = start();
   if (RANK == 1) ompx_lock(0, lock);

@@ -45,3 +45,13 @@ CASE(the_cap_can_be_filled_again) {
   }
   CHECK(host[(60 << 20) - 1], 3);
 }
+
+/* Run with stdin and stdout closed, whose numbers global memory must not take. */
+CASE(output_never_lands_in_global_memory) {
+  char *p = ompx_alloc(4096), text[4096];
+  memset(text, 'x', sizeof text);
+  CHECK(write(STDIN_FILENO, text, sizeof text) + write(STDOUT_FILENO, text, sizeof text), -2);
+  ompx_put(NEXT, p, text, 1);
+  barrier();
+  CHECK(p[0] == 'x' && p[1] == 0, 1);
+}

@@ -71,6 +71,25 @@ CASE(overlap_from_below_in_a_region) {
   a[0] = 1;
 }
 
+typedef struct {
+  int *data;
+} Vector;
+#pragma omp declare mapper(Vector v) map(v, v.data[0 : 1])
+
+CASE(overlap_under_a_mapper) {
+  Vector w[12];
+  for (int i = 0; i < 12; i++) w[i].data = &source[i];
+#pragma omp target enter data map(to : w[0 : 8])
+#pragma omp target map(w[4 : 8]) /* line of overlap_under_a_mapper */
+  w[11].data[0] = 1;
+}
+
+CASE(null_section) {
+  int *field = NULL;
+#pragma omp target data map(from : field[1000 : 10]) /* line of null_section */
+  usleep(1);
+}
+
 CASE(absent_in_map) {
   int missing[N] = {0};
 #pragma omp target map(present, to : missing) /* line of absent_in_map */
@@ -159,6 +178,12 @@ CASE(unmap_before_the_fence) {
 CASE(exit_before_the_fence) { ompx_put(NEXT, ompx_alloc(sizeof source), source, sizeof source); }
 
 CASE(memset_past_the_end) { omp_target_memset(omp_target_alloc(32, 0), 1, 33, 0); }
+
+CASE(memcpy_at_an_offset_in_the_next_buffer) {
+  char *first = omp_target_alloc(100, 0), *second = omp_target_alloc(100, 0);
+  char *lower = first < second ? first : second;
+  omp_target_memcpy(lower, source, 16, labs(second - first), 0, 0, HOST);
+}
 
 CASE(target_free_twice) {
   void *p = omp_target_alloc(32, 0);

@@ -18,6 +18,25 @@ CASE(unknown_start) {
 #pragma omp target update to(cube[1 : 2 : two][0 : 2][0 : 2])
 }
 
+CASE(a_column_that_looks_contiguous) {
+#pragma omp target enter data map(to : cube)
+#pragma omp target update to(cube[0 : 2][two : 1])
+}
+
+#if __clang_major__ > 19
+CASE(arithmetic_on_the_pointer) {
+  int *p = cube[0][0];
+#pragma omp target enter data map(to : cube)
+#pragma omp target update to((p + 4)[1 : 3 : 2])
+}
+#endif
+
+CASE(deferred) {
+#pragma omp target enter data map(to : cube)
+#pragma omp target update to(cube[0 : 2][1 : 2]) nowait
+#pragma omp taskwait
+}
+
 CASE(two_members) {
 #pragma omp target enter data map(to : s)
 #pragma omp target update to(s.weight, s.grid[1 : 2 : 2][0 : 2 : 2])

@@ -57,6 +57,39 @@ CASE(a_mapped_local_argument_is_checked_too) {
   }
 }
 
+CASE(a_local_range_that_starts_before_its_section) {
+  return_codes();
+  int in[N] = {0}, out[N];
+  fill(out, N, 1);
+#pragma omp target data map(tofrom : in) map(to : out[1 : N - 1])
+  {
+    barrier();
+    CHECK(ompx_put(NEXT, in, out, sizeof out) != 0, 1);
+    barrier();
+  }
+  CHECK(in[0] | in[N - 1], 0);
+}
+
+CASE(just_past_the_end_of_the_callers_buffer) {
+  return_codes();
+  int count = RANK == 0 ? N : 2 * N, pool[3 * N] = {0};
+  int *global = ompx_alloc(count * sizeof *global);
+#pragma omp target data map(tofrom : pool[0 : count])
+  {
+    barrier();
+    if (RANK == 0) {
+      /* On the host, that address may be another variable. */
+      REFUSED(ompx_put(1, pool + N, ones, 4), OMPX_ERR_NO_MATCH, "global memory");
+      CHECK(ompx_ptr(pool + N, 1) == NULL, 1);
+      CHECK(ompx_put(1, global + N, ones, 4), 0);
+    }
+    CHECK(ompx_share(pool + count, OMPX_WORLD) != 0, 1);
+    barrier();
+  }
+  CHECK(pool[N], 0);
+  if (RANK == 1) CHECK(global[N], 1);
+}
+
 CASE(bad_arguments) {
   return_codes();
   int64_t *p = ompx_alloc(2 * sizeof *p);

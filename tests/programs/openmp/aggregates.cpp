@@ -124,6 +124,23 @@ CASE(a_pointer_is_attached_again) {
 }
 #endif
 
+CASE(pointers_that_a_kernel_swapped_stay_swapped) {
+  int a[2] = {1}, b[2] = {2}, seen = 0;
+  struct {
+    int *front, *back;
+  } s = {a, b};
+#pragma omp target enter data map(to : s, s.front[0 : 2], s.back[0 : 2])
+#pragma omp target
+  {
+    int *front = s.front;
+    s.front = s.back;
+    s.back = front;
+  }
+#pragma omp target map(s.front[0 : 2], s.back[0 : 2]) map(from : seen)
+  seen = s.front[0];
+  EXPECT(seen, 2);
+}
+
 CASE(an_array_of_pointers) {
   int storage[3][2] = {{1}, {2}, {3}}, *table[3] = {storage[0], storage[1], storage[2]};
   int **rows = table;

@@ -50,6 +50,13 @@ CASE(mapped_pointers) {
   }
 }
 
+CASE(memcpy_from_a_base_before_its_section) {
+  int a[110] = {0}, *p = a, value = 7;
+#pragma omp target data map(tofrom : p[100 : 10]) use_device_ptr(p)
+  EXPECT(omp_target_memcpy(p, &value, sizeof value, 103 * sizeof value, 0, 0, HOST), 0);
+  EXPECT(a[103], 7);
+}
+
 CASE(associate_and_disassociate) {
   int a[4] = {1, 2, 3, 4}, seen = 0, *memory = omp_target_alloc(2 * sizeof a, 0);
   EXPECT(omp_target_associate_ptr(a, memory, sizeof a, sizeof a, 0), 0);

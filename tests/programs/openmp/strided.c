@@ -127,5 +127,13 @@ CASE(one_dimension_through_a_pointer) {
 #pragma omp target update to(p[1 : count : 2])
   expect_went_out(p, (Range){0, 1, 1}, (Range){0, 1, 1}, (Range){1, 3, 2});
 }
+#else
+/* With later versions this is refused. */
+CASE(one_dimension_through_pointer_arithmetic) {
+  int *p = flat;
+  map_with_distinct_values(p);
+#pragma omp target update to((p + Z)[1 : 3 : 2])
+  expect_went_out(p, (Range){0, 1, 1}, (Range){1, 1, 1}, (Range){1, 3, 2});
+}
 #endif
 #endif
