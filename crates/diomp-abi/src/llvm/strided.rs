@@ -18,7 +18,7 @@ const MOST_DIMENSIONS: usize = 16;
 #[derive(Debug, PartialEq)]
 struct Subscript {
     is_section: bool,
-    starts_at_zero: bool,
+
     length: Option<usize>,
     /// None if it is not a literal.
     step: Option<usize>,
@@ -34,18 +34,7 @@ pub fn is_strided(clause: &Clause) -> bool {
     clause.has(flag::TO | flag::FROM)
         && !clause.name.is_null()
         && colons() >= 2
-        && subscripts_of(clause)
-            .is_some_and(|all| all.iter().any(|s| s.step != Some(1)) || cuts_rows(&all))
-}
-
-/// clang takes `m[0:2][j:1]` for whole rows, if it cannot prove that it is less.
-fn cuts_rows(subscripts: &[Subscript]) -> bool {
-    from_first_run(subscripts).skip(1).any(|inner| !inner.starts_at_zero)
-}
-
-/// The subscripts from the first that may name several elements.
-fn from_first_run(subscripts: &[Subscript]) -> impl Iterator<Item = &Subscript> {
-    subscripts.iter().skip_while(|subscript| !subscript.is_section || subscript.length == Some(1))
+        && subscripts_of(clause).is_some_and(|all| all.iter().any(|s| s.step != Some(1)))
 }
 
 /// clang passes `p` as the base of `(p + 4)[0:2:2]`.
@@ -134,13 +123,10 @@ fn described(
 
 /// clang 19 describes `a[first:length:step]` as if the step were one.
 fn dropped_stride(subscripts: &[Subscript], bytes: usize) -> Result<Shape> {
-    let mut sections = from_first_run(subscripts);
+    let mut sections = subscripts.iter().skip_while(|s| !s.is_section || s.length == Some(1));
     match (sections.next(), sections.next()) {
         _ if bytes == 0 => Ok(Shape::contiguous(0)),
         (None, _) => Ok(Shape::contiguous(bytes)),
-        _ if cuts_rows(subscripts) => {
-            Err(unsupported("the part of each row that the section names"))
-        }
         (Some(&Subscript { length: Some(count @ 1..), step: Some(step), .. }), None) => {
             let stride = (bytes / count).saturating_mul(step);
             Shape::contiguous(bytes / count).repeat(Dimension {
@@ -203,9 +189,6 @@ fn subscript(fields: &[String]) -> Subscript {
     };
     Subscript {
         is_section: fields.len() > 1,
-        starts_at_zero: fields
-            .first()
-            .is_none_or(|first| first.is_empty() || literal(first) == Some(0)),
         length: fields.get(1).and_then(literal),
         step: fields.get(2).filter(|step| !step.is_empty()).map_or(Some(1), literal),
     }
