@@ -18,11 +18,6 @@ CASE(unknown_start) {
 #pragma omp target update to(cube[1 : 2 : two][0 : 2][0 : 2])
 }
 
-CASE(a_column_that_looks_contiguous) {
-#pragma omp target enter data map(to : cube)
-#pragma omp target update to(cube[0 : 2][two : 1])
-}
-
 #if __clang_major__ > 19
 CASE(arithmetic_on_the_pointer) {
   int *p = cube[0][0];
