@@ -41,6 +41,25 @@ fn mapping() {
     compare_program("mapping.c");
 }
 
+/// With this variable set, kernels are launched by libomptarget and not called directly.
+#[test]
+fn launches_through_libomptarget() {
+    for source in ["mapping.c", "globals.c", "concurrency.c"] {
+        compare(|llvm, stock, case| {
+            build(source, llvm, stock).compile().bare().env("LIBOMPTARGET_INFO", "0").args(case)
+        });
+    }
+}
+
+#[test]
+fn libomptarget_still_reports_launches_when_asked() {
+    for llvm in LLVM_VERSIONS {
+        let run = build("globals.c", llvm, false).compile().bare().args(["each_device_has_a_copy"]);
+        let report = run.env("LIBOMPTARGET_INFO", "1").run().stderr;
+        assert!(report.contains("Entering OpenMP kernel at globals.c"), "{report}");
+    }
+}
+
 #[test]
 fn structs_lambdas_and_mappers() {
     compare_program("aggregates.cpp");

@@ -367,3 +367,26 @@ CASE(use_device_ptr_beside_its_map) {
   }
   EXPECT(a[3], 9);
 }
+
+/* Five arguments travel in registers, and a kernel with more than 24 is launched another way. */
+#define SIX(p, f) f(p##0) f(p##1) f(p##2) f(p##3) f(p##4) f(p##5)
+#define DECLARE(name) long name = ++last;
+#define WEIGH(name) sum = 3 * sum + name;
+#define SUM_ON_BOTH_SIDES(list)                                                                    \
+  do {                                                                                             \
+    long sum = 0;                                                                                  \
+    list;                                                                                          \
+    long expected = sum;                                                                           \
+    sum = 0;                                                                                       \
+    _Pragma("omp target map(tofrom : sum)") { list; }                                              \
+    EXPECT(sum == expected, 1);                                                                    \
+  } while (0)
+
+CASE(many_arguments_arrive_in_order) {
+  long last = 0;
+  SIX(a, DECLARE) SIX(b, DECLARE) SIX(c, DECLARE) SIX(d, DECLARE)
+  SUM_ON_BOTH_SIDES(SIX(a, WEIGH));
+  SUM_ON_BOTH_SIDES(SIX(a, WEIGH) SIX(b, WEIGH) SIX(c, WEIGH)
+                    WEIGH(d0) WEIGH(d1) WEIGH(d2) WEIGH(d3) WEIGH(d4));
+  SUM_ON_BOTH_SIDES(SIX(a, WEIGH) SIX(b, WEIGH) SIX(c, WEIGH) SIX(d, WEIGH));
+}

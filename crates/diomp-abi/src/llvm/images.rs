@@ -1,8 +1,10 @@
 //! The program's device images, and the `declare target` variables and `requires` in them.
 
+use super::direct::{self, Region};
+use super::loaded::Image;
+use super::source;
 use super::stock::{keep_loaded, library_of, stock};
 use super::types::{Binary, Entry, Entry19, Entry22, Ident};
-use super::{litter, source};
 use crate::failure::OrEnd;
 use crate::process::{runtime, started};
 use diomp::{Error, Label, Result};
@@ -10,18 +12,18 @@ use diomp_base::MAX_DEVICES;
 use parking_lot::Mutex;
 use std::ffi::CStr;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-#[derive(Clone)]
-struct Variable {
+/// What a registered binary offers to devices.
+struct Contents {
     binary: usize,
-    host: Range<usize>,
-    label: &'static Label,
+    variables: Vec<(Range<usize>, &'static Label)>,
+    regions: Vec<Region>,
 }
 
-static VARIABLES: Mutex<Vec<Variable>> = Mutex::new(Vec::new());
-static REGISTERED: AtomicU64 = AtomicU64::new(0);
+static REGISTERED: Mutex<Vec<Arc<Contents>>> = Mutex::new(Vec::new());
 static UNIFIED: AtomicBool = AtomicBool::new(false);
 /// Changes with the set of registered binaries.
 static EDITION: AtomicU64 = AtomicU64::new(1);
@@ -39,7 +41,7 @@ pub fn forget_devices() {
 }
 
 pub fn any_registered() -> bool {
-    REGISTERED.load(Acquire) > 0
+    !REGISTERED.lock().is_empty()
 }
 
 pub fn is_unified() -> bool {
@@ -59,10 +61,14 @@ pub fn load(device: usize) {
     if is_unified() {
         environment.unify();
     }
-    let variables = VARIABLES.lock().clone();
+    let binaries = REGISTERED.lock().clone();
+    let earlier = Image::all();
     start_empty_construct(std::ptr::null(), device as i64);
-    litter::remove_image_files();
-    for Variable { host, label, .. } in variables {
+    let mut images = Image::all();
+    images.retain(|image| !earlier.contains(image));
+    direct::learn(device, binaries.iter().flat_map(|contents| &contents.regions), &images);
+    images.iter().for_each(Image::remove_file);
+    for (host, label) in binaries.iter().flat_map(|contents| contents.variables.clone()) {
         // SAFETY: a lookup; what it finds is the variable's copy, which lasts until unregistered.
         unsafe {
             match (stock().mapped_ptr)(host.start, device as i32) {
@@ -86,36 +92,37 @@ unsafe extern "C" fn __tgt_register_lib(binary: &Binary) {
     // SAFETY: the compiler's descriptor, with entries in the layout of the LLVM it links to.
     unsafe {
         check_targets(binary).or_end("start-up");
-        let mut variables = Vec::new();
+        let (mut variables, mut regions) = (Vec::new(), Vec::new());
         for Entry { address, name, size, flags, data } in entries(binary) {
             if flags == Entry::REQUIRES {
                 UNIFIED.fetch_or(data & Entry::UNIFIED_SHARED_MEMORY != 0, Release);
             } else if size > 0 && address != 0 {
                 let label =
                     Label::unplaced(format!("`{}`", CStr::from_ptr(name).to_string_lossy()));
-                let (host, label) = (address..address + size, &*Box::leak(Box::new(label)));
-                variables.push(Variable { binary: identity(binary), host, label });
+                variables.push((address..address + size, &*Box::leak(Box::new(label))));
+            } else if address != 0 {
+                regions.push(Region { id: address, symbol: CStr::from_ptr(name).to_owned() });
             }
         }
         if stock().version == 19 {
-            // It follows pointers into every binary it has ever seen, so `dlclose` must not unmap one.
+            // It follows pointers into every binary it has seen, so `dlclose` must not unmap one.
             library_of(identity(binary)).map(keep_loaded);
         }
         (stock().register_lib)(binary);
-        VARIABLES.lock().extend(variables);
+        REGISTERED.lock().push(Arc::new(Contents { binary: identity(binary), variables, regions }));
     }
-    REGISTERED.fetch_add(1, Release);
     forget_devices();
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __tgt_unregister_lib(binary: &Binary) {
-    for variable in VARIABLES.lock().extract_if(.., |variable| variable.binary == identity(binary))
+    for contents in REGISTERED.lock().extract_if(.., |contents| contents.binary == identity(binary))
     {
-        let environments = started().into_iter().flat_map(|runtime| runtime.environments());
-        environments.for_each(|(_, environment)| environment.undeclare(variable.host.start));
+        for (_, environment) in started().into_iter().flat_map(|runtime| runtime.environments()) {
+            contents.variables.iter().for_each(|(host, _)| environment.undeclare(host.start));
+        }
+        direct::forget(&contents.regions);
     }
-    REGISTERED.fetch_sub(1, Release);
     source::forget_labels();
     forget_devices();
     // SAFETY: the descriptor that was registered.

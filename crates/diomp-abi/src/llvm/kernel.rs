@@ -1,20 +1,18 @@
-//! `target`: map, launch through libomptarget with every argument a plain value, and unmap.
+//! `target`: map, launch with every argument a plain value, and unmap.
 
 use super::clauses::{Clause, Clauses, ItemList, Use};
 use super::source::Directive;
 use super::stock::stock;
 use super::types::{Arrays, Ident, KernelArgs, flag};
-use super::{devices, host};
+use super::{devices, direct, host};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use diomp::{Block, Error, Result, Runtime, Space};
 use diomp_base::Counter;
 use diomp_map::{DataEnvironment, Items, Reach, layout_like};
 use smallvec::{SmallVec, smallvec};
-use std::env;
 use std::ffi::c_int;
 use std::ptr::null;
-use std::sync::LazyLock;
 
 /// Tells the compiled code to run the host's version of the region.
 const RUN_ON_HOST: c_int = -1;
@@ -36,52 +34,54 @@ unsafe extern "C" fn __tgt_target_kernel(
     };
     check_version(args.version).or_end(directive);
     let runtime = runtime();
-    let launch = |mut args: KernelArgs| {
-        // The copies back must not start before the kernel has ended.
-        let no_wait = args.flags & KernelArgs::NO_WAIT != 0;
-        args.flags &= !KernelArgs::NO_WAIT;
+    let launch = |values: &mut [usize]| {
         runtime.stats().add(Counter::Kernels, 1);
-        let ident = ident_for_stock(directive);
-        // SAFETY: the compiler's launch, whose arguments are now literals.
-        let mut call =
-            || unsafe { (stock().kernel)(ident, device as i64, teams, threads, region, &mut args) };
-        match if no_wait { host::in_background(call) } else { call() } {
-            0 => Ok(()),
-            _ => Err(Error::system(
-                "launch the kernel",
-                "libomptarget refused",
-                "Run `diomp doctor`",
-            )),
-        }
-    };
-    let result = if args.count == 0 {
-        launch(*args)
-    } else {
-        // SAFETY: the compiler's arrays.
-        let clauses = unsafe { Clauses::new(directive, args.count as usize, args.arrays) };
-        let environment = runtime.environment(device);
-        let kernel = Kernel { runtime, environment, space: Space::Device(device), clauses };
-        kernel.run(|values| {
-            let sizes: Words<usize> = smallvec![size_of::<usize>(); values.len()];
-            let flags: Words<u64> = smallvec![flag::LITERAL | flag::TARGET_PARAM; values.len()];
-            let (bases, mut args) = (values.as_mut_ptr(), *args);
-            let (sizes, flags) = (sizes.as_ptr(), flags.as_ptr());
-            args.count = values.len() as u32;
-            args.arrays =
-                Arrays { bases, begins: bases, sizes, flags, names: null(), mappers: null() };
-            launch(args)
+        let mut call = || {
+            // SAFETY: the compiler's launch, whose arguments are now device values.
+            unsafe {
+                direct::launch(device, region, values)
+                    || with_literals(args, values, |args| {
+                        (stock().kernel)(
+                            directive.ident(),
+                            device as i64,
+                            teams,
+                            threads,
+                            region,
+                            args,
+                        ) == 0
+                    })
+            }
+        };
+        let no_wait = args.flags & KernelArgs::NO_WAIT != 0;
+        let launched = if no_wait { host::in_background(call) } else { call() };
+        launched.then_some(()).ok_or_else(|| {
+            Error::system("launch the kernel", "libomptarget refused", "Run `diomp doctor`")
         })
     };
-    result.or_end(directive);
+    // SAFETY: the compiler's arrays.
+    let clauses = unsafe { Clauses::new(directive, args.count as usize, args.arrays) };
+    let environment = runtime.environment(device);
+    Kernel { runtime, environment, space: Space::Device(device), clauses }
+        .run(launch)
+        .or_end(directive);
     0
 }
 
-/// libomptarget parses the position several times a launch, for the sake of its own diagnostics.
-fn ident_for_stock(directive: Directive) -> *const Ident {
-    static DIAGNOSING: LazyLock<bool> = LazyLock::new(|| {
-        ["LIBOMPTARGET_INFO", "LIBOMPTARGET_PROFILE"].iter().any(|name| env::var_os(name).is_some())
-    });
-    if *DIAGNOSING { directive.ident() } else { &Ident::BLANK }
+/// Gives `launch` arguments that leave libomptarget nothing to map.
+fn with_literals<T>(
+    args: &KernelArgs,
+    values: &mut [usize],
+    launch: impl FnOnce(&mut KernelArgs) -> T,
+) -> T {
+    let sizes: Words<usize> = smallvec![size_of::<usize>(); values.len()];
+    let flags: Words<u64> = smallvec![flag::LITERAL | flag::TARGET_PARAM; values.len()];
+    let (bases, sizes, flags, mut args) =
+        (values.as_mut_ptr(), sizes.as_ptr(), flags.as_ptr(), *args);
+    args.count = values.len() as u32;
+    args.arrays = Arrays { bases, begins: bases, sizes, flags, names: null(), mappers: null() };
+    // The copies back must not start before the kernel has ended.
+    args.flags &= !KernelArgs::NO_WAIT;
+    launch(&mut args)
 }
 
 fn check_version(version: u32) -> Result<()> {

@@ -1,21 +1,11 @@
 //! LLVM leaves files behind, always or when a process is killed. They are unlinked early.
 
+use super::loaded::Image;
 use super::stock::stock;
-use std::ffi::{CStr, c_int, c_void};
 
-/// The CPU plug-in writes each device image to a file, loads that, and never removes it.
+/// For images that libomptarget loaded on its own, as for `interop`.
 pub fn remove_image_files() {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid record with a name.
-        let path = unsafe { CStr::from_ptr((*info).dlpi_name) }.to_str().unwrap_or_default();
-        let random = path.strip_prefix("/tmp/tmpfile_").unwrap_or_default();
-        if random.len() == 6 && random.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            let _ = std::fs::remove_file(path);
-        }
-        0
-    }
-    // SAFETY: the callback takes no data.
-    unsafe { libc::dl_iterate_phdr(Some(visit), std::ptr::null_mut()) };
+    Image::all().iter().for_each(Image::remove_file);
 }
 
 /// libomp marks its presence in a file, only to notice a second copy of itself.

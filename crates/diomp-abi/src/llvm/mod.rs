@@ -2,11 +2,13 @@
 
 mod clauses;
 pub mod devices;
+mod direct;
 mod directives;
 mod host;
 mod images;
 mod kernel;
 mod litter;
+mod loaded;
 mod memcpy;
 mod routines;
 mod source;

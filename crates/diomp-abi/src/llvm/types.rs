@@ -9,10 +9,6 @@ pub struct Ident {
     pub source: *const c_char,
 }
 
-impl Ident {
-    pub const BLANK: Self = Self { _reserved: [0; 4], source: c";;;0;0;;".as_ptr() };
-}
-
 /// A `declare mapper`: it pushes the components of one list item onto `handle`.
 pub type Mapper = unsafe extern "C" fn(
     handle: *mut c_void,
