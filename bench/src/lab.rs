@@ -21,6 +21,19 @@ pub struct Lab {
     rounds: u32,
 }
 
+/// What precedes each timed run. A hypervisor may take back memory that has been free for a few
+/// seconds, and the next touch of it then costs more than anything a runtime does.
+#[derive(Clone, Copy)]
+pub enum Start {
+    AtOnce,
+    /// An untimed run of the same program.
+    Warm,
+    /// A pause of [`IDLE`].
+    Cold,
+}
+
+const IDLE: std::time::Duration = std::time::Duration::from_secs(5);
+
 impl Lab {
     pub fn new(diomp: PathBuf, rounds: u32) -> Result<Self> {
         ensure!(diomp.is_file(), "{} is missing. Run `./dev bench`", diomp.display());
@@ -52,10 +65,23 @@ impl Lab {
     }
 
     /// Runs the children in turn, so that a drift in the machine's speed meets them all.
-    pub fn take_turns<const N: usize>(&self, mut children: [Child; N]) -> Result<[Samples; N]> {
+    pub fn take_turns<const N: usize>(&self, children: [Child; N]) -> Result<[Samples; N]> {
+        self.take_turns_from(Start::AtOnce, children)
+    }
+
+    pub fn take_turns_from<const N: usize>(
+        &self,
+        start: Start,
+        mut children: [Child; N],
+    ) -> Result<[Samples; N]> {
         let mut samples = [(); N].map(|()| Samples::default());
         for _ in 0..self.rounds {
             for (child, samples) in children.iter_mut().zip(&mut samples) {
+                match start {
+                    Start::AtOnce => {}
+                    Start::Warm => drop(child.output()?),
+                    Start::Cold => std::thread::sleep(IDLE),
+                }
                 samples.add_lines(&child.output()?)?;
             }
         }

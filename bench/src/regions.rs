@@ -1,6 +1,6 @@
 //! Target regions and maps, against stock LLVM.
 
-use crate::lab::{Lab, Side};
+use crate::lab::{Lab, Side, Start};
 use crate::table::{Table, Target, time};
 use anyhow::Result;
 
@@ -10,14 +10,15 @@ pub fn regions(lab: &Lab) -> Result<Vec<Table>> {
         "Target regions and maps",
         &["", "diomp", "stock LLVM", "stock / diomp", "target", ""],
     );
-    for (label, figure, bytes, speed_up) in [
-        ("three small maps", "small", 0, 2.5),
-        ("64 MiB `tofrom`, repeated", "tofrom", 64 << 20, 2.5),
-        ("first 1 GiB `map(to:)`", "first-map", 1 << 30, 2.0),
-        ("empty region (at most 15% slower)", "empty", 0, 0.87),
+    for (label, figure, bytes, start, speed_up) in [
+        ("three small maps", "small", 0, Start::AtOnce, 2.5),
+        ("64 MiB `tofrom`, repeated", "tofrom", 64 << 20, Start::AtOnce, 2.5),
+        ("first 1 GiB `map(to:)`", "first-map", 1 << 30, Start::Warm, 2.0),
+        ("the same, after 5 s of idleness", "first-map", 1 << 30, Start::Cold, 2.0),
+        ("empty region (at most 15% slower)", "empty", 0, Start::AtOnce, 0.87),
     ] {
         let children = programs.each_ref().map(|p| lab.two_ranks(p).arg(figure).numbers(&[bytes]));
-        let [diomp, stock] = lab.take_turns(children)?;
+        let [diomp, stock] = lab.take_turns_from(start, children)?;
         let (ours, stock) = (diomp.summary(figure, bytes)?, stock.summary(figure, bytes)?);
         let cells = [label.into(), time(ours), time(stock)];
         table.judged_row(cells, stock.median / ours.median, Target::AtLeast(speed_up));
