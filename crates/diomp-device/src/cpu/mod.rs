@@ -76,3 +76,20 @@ impl Chunk for CpuChunk {
         self.0.deallocate(range);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::MetadataExt;
+
+    #[test]
+    fn without_huge_pages_a_commit_still_backs_every_byte() {
+        // SAFETY: it changes only how this process's memory is backed.
+        assert_eq!(unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0) }, 0);
+        let chunk = CpuChunk(SharedMemory::create("test", 4 * PAGE).unwrap());
+        chunk.commit(PAGE..3 * PAGE).unwrap();
+        let file = std::fs::metadata(format!("/proc/self/fd/{}", chunk.handle().fd)).unwrap();
+        assert_eq!(file.blocks() as usize * 512, 2 * PAGE);
+        assert!(!chunk.0.make_huge(0), "the commit may have used huge pages after all");
+    }
+}
