@@ -149,3 +149,18 @@ fn a_stock_program_that_would_bypass_diomp_is_stopped() {
         run.run().failure(&["libomptarget", "diomp cc"]);
     }
 }
+
+#[test]
+fn kernels_of_the_same_name_stay_with_their_binaries() {
+    for llvm in LLVM_VERSIONS {
+        let libraries = ["-DVALUE=1", "-DVALUE=2", "-DVALUE=3"].map(|value| {
+            build("twin_library.cpp", llvm, false).args(["-shared", "-fPIC", value]).compile().path
+        });
+        let program = build("twins.cpp", llvm, false).args(["-rdynamic"]).compile();
+        let direct = program.bare().args(&libraries).run().success();
+        assert!(direct.ends_with("| 1 2 1 2 3 "), "LLVM {llvm}: {direct}");
+        // Which copy of a shared template's kernel runs is for libomptarget to say.
+        let launched = program.bare().env("LIBOMPTARGET_INFO", "0").args(&libraries).run();
+        assert_eq!(direct, launched.success(), "LLVM {llvm}");
+    }
+}

@@ -4,14 +4,13 @@
 use super::loaded::Image;
 use super::stock::library_of;
 use parking_lot::RwLock;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::ffi::CString;
 use std::sync::LazyLock;
 
 const MOST_ARGUMENTS: usize = 24;
 
 /// A `target` region of a registered binary.
-#[derive(Clone)]
 pub struct Region {
     /// The host address by which launches name it.
     pub id: usize,
@@ -36,22 +35,19 @@ pub fn is_observed() -> bool {
     *OBSERVED
 }
 
-/// `images` are those that `device` has just loaded.
-pub fn learn<'a>(device: usize, regions: impl Iterator<Item = &'a Region>, images: &[Image]) {
-    if is_observed() {
-        return;
-    }
-    for region in regions {
-        let mut found = images.iter().filter_map(|image| image.symbol(&region.symbol));
-        // Which of several is meant, only libomptarget knows.
-        if let (Some(function), None) = (found.next(), found.next()) {
-            FUNCTIONS.write().entry((device, region.id)).or_insert(function);
-        }
-    }
+/// The function of `region`, whose own image is among `images`.
+pub fn find(region: &Region, images: &[Image]) -> Option<usize> {
+    let mut found = images.iter().filter_map(|image| image.symbol(&region.symbol));
+    // Which of several is meant, only libomptarget knows.
+    found.next().filter(|_| found.next().is_none())
+}
+
+pub fn remember(device: usize, region: usize, function: usize) {
+    FUNCTIONS.write().insert((device, region), function);
 }
 
 pub fn forget(regions: &[Region]) {
-    let ids: rustc_hash::FxHashSet<usize> = regions.iter().map(|region| region.id).collect();
+    let ids: FxHashSet<usize> = regions.iter().map(|region| region.id).collect();
     FUNCTIONS.write().retain(|(_, id), _| !ids.contains(id));
 }
 

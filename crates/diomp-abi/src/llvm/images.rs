@@ -10,6 +10,7 @@ use crate::process::{runtime, started};
 use diomp::{Error, Label, Result};
 use diomp_base::MAX_DEVICES;
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,6 +22,15 @@ struct Contents {
     binary: usize,
     variables: Vec<(Range<usize>, &'static Label)>,
     regions: Vec<Region>,
+    /// One bit for each device that has loaded its image.
+    devices: AtomicU64,
+}
+
+impl Contents {
+    /// Another thread may have unloaded it meanwhile.
+    fn is_among(&self, registered: &[Arc<Self>]) -> bool {
+        registered.iter().any(|other| std::ptr::eq(&**other, self))
+    }
 }
 
 static REGISTERED: Mutex<Vec<Arc<Contents>>> = Mutex::new(Vec::new());
@@ -66,18 +76,47 @@ pub fn load(device: usize) {
     start_empty_construct(std::ptr::null(), device as i64);
     let mut images = Image::all();
     images.retain(|image| !earlier.contains(image));
-    direct::learn(device, binaries.iter().flat_map(|contents| &contents.regions), &images);
+    learn_kernels(device, &binaries, &images);
     images.iter().for_each(Image::remove_file);
-    for (host, label) in binaries.iter().flat_map(|contents| contents.variables.clone()) {
-        // SAFETY: a lookup; what it finds is the variable's copy, which lasts until unregistered.
-        unsafe {
-            match (stock().mapped_ptr)(host.start, device as i32) {
-                0 => {}
-                address => environment.declare(host, address, label),
+    for contents in &binaries {
+        for (host, label) in &contents.variables {
+            // SAFETY: a lookup.
+            let address = unsafe { (stock().mapped_ptr)(host.start, device as i32) };
+            let registered = REGISTERED.lock();
+            if address != 0 && contents.is_among(&registered) {
+                // SAFETY: the variable's copy, which lasts until its binary is unregistered.
+                unsafe { environment.declare(host.clone(), address, label) };
             }
         }
     }
     LOADED[device].store(edition, Release);
+}
+
+/// Finds the kernels that can be called directly, in the `images` that `device` has just loaded.
+fn learn_kernels(device: usize, binaries: &[Arc<Contents>], images: &[Image]) {
+    let is_new = |contents: &&Arc<Contents>| {
+        contents.devices.fetch_or(1 << device, Release) >> device & 1 == 0
+    };
+    let new: Vec<_> = binaries.iter().filter(is_new).collect();
+    // Otherwise a kernel's own image may be missing, and another's have a kernel of that name.
+    if new.len() != images.len() || direct::is_observed() {
+        return;
+    }
+    for contents in new {
+        // Before the lock is taken, as the loader has a lock of its own.
+        let find = |region: &Region| Some((region.id, direct::find(region, images)?));
+        let found: Vec<_> = contents.regions.iter().filter_map(find).collect();
+        let registered = REGISTERED.lock();
+        if contents.is_among(&registered) {
+            // A template's region may be in several binaries, and libomptarget picks the one.
+            let others = registered.iter().filter(|other| !Arc::ptr_eq(other, contents));
+            let shared: FxHashSet<_> =
+                others.flat_map(|other| &other.regions).map(|region| region.id).collect();
+            for (region, function) in found.into_iter().filter(|(id, _)| !shared.contains(id)) {
+                direct::remember(device, region, function);
+            }
+        }
+    }
 }
 
 /// Makes libomptarget load its images, or apply `OMP_TARGET_OFFLOAD` if there is no device.
@@ -109,7 +148,16 @@ unsafe extern "C" fn __tgt_register_lib(binary: &Binary) {
             library_of(identity(binary)).map(keep_loaded);
         }
         (stock().register_lib)(binary);
-        REGISTERED.lock().push(Arc::new(Contents { binary: identity(binary), variables, regions }));
+        let mut registered = REGISTERED.lock();
+        // An earlier binary may have some of the same regions.
+        direct::forget(&regions);
+        let devices = AtomicU64::new(0);
+        registered.push(Arc::new(Contents {
+            binary: identity(binary),
+            variables,
+            regions,
+            devices,
+        }));
     }
     forget_devices();
 }
