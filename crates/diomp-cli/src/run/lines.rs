@@ -94,7 +94,9 @@ impl Merger {
             let Stream { held, complete, is_closed, .. } = &self.streams[index];
             self.emit(index, if *is_closed { held.len() } else { *complete }, &mut out);
         }
-        let full = self.streams.iter().position(Stream::is_full);
+        // The one that has waited longest, or the last ranks would never get a turn.
+        let full = (0..self.streams.len()).filter(|&index| self.streams[index].is_full());
+        let full = full.min_by_key(|&index| std::cmp::Reverse(self.streams[index].age));
         let prompt = self.streams.iter().position(|stream| stream.age >= PROMPT_DELAY);
         if let Some(index) = full.or(prompt.filter(|_| self.speaker().is_none())) {
             self.emit(index, self.streams[index].held.len(), &mut out);
@@ -169,6 +171,15 @@ mod tests {
         assert!(!merger.has_room(1));
         assert_eq!(after(&mut merger, PATIENCE_WHEN_FULL).len(), "\nother\n".len() + HOLD_MAX);
         assert!(merger.has_room(1));
+    }
+
+    #[test]
+    fn the_full_stream_that_waited_longest_goes_first() {
+        let mut merger = Merger::new(2);
+        merger.push(1, &vec![b'1'; HOLD_MAX]);
+        merger.waited(PROMPT_DELAY);
+        merger.push(0, &vec![b'0'; HOLD_MAX]);
+        assert_eq!(merger.take()[0], b'1');
     }
 
     #[test]
