@@ -33,7 +33,7 @@ void fail(const char *format, ...) {
 float *zeroed_floats(size_t count) {
   float *floats = calloc(count ? count : 1, sizeof(float));
   if (!floats)
-    fail("rank %d cannot allocate %.1f GiB. Use a smaller --grid or more machines.",
+    fail("rank %d cannot allocate %.1f GiB. Use a smaller --grid.",
          omp_get_rank_num(), (double)count * sizeof(float) / (1 << 30));
   return floats;
 }

@@ -44,6 +44,7 @@ int main(int argc, char **argv) {
   bool reports = omp_get_rank_num() == 0, correct = true;
   Output wavefield = open_output(reports ? options.wavefield_path : NULL);
   Output trace = open_output(reports ? options.trace_path : NULL);
+  require_distinct(wavefield, trace);
   if (reports)
     describe(&options.problem);
 

@@ -18,6 +18,7 @@ typedef struct {
 
 /* Opened before the run, so that a bad path does not cost a simulation. `path` may be null. */
 Output open_output(const char *path);
+void require_distinct(Output a, Output b);
 /* Both close the output. */
 void write_wavefield(const Wave *wave, Output output);
 void write_trace(const Wave *wave, Output output);

@@ -228,3 +228,11 @@ fn bad_options_get_one_clear_message() {
         assert_eq!(outcome.status.code(), Some(status), "{outcome}");
     }
 }
+
+#[test]
+fn two_outputs_cannot_share_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = one_thread(seismic().ranks(1)).current_dir(folder.path());
+    let outcome = run.args("--grid 8 --steps 1 --wavefield out --trace ./out".split(' ')).run();
+    assert!(outcome.stderr.contains("are the same file"), "{}", outcome.stderr);
+}
