@@ -79,6 +79,8 @@ impl Runtime {
             "it is a null pointer"
         } else if self.memory.space_of(address).is_some() {
             "it was unmapped or freed, lies outside its buffer, or was mapped by `target` alone"
+        } else if self.environments().next().is_none() {
+            "it is not mapped, it is a `declare target` variable, or OMP_TARGET_OFFLOAD disables maps"
         } else if self.environments().any(|(_, environment)| environment.is_unified()) {
             "under `requires unified_shared_memory` a map makes no device copy"
         } else {
