@@ -10,6 +10,7 @@
 #ifndef DIOMP_H
 #define DIOMP_H
 
+#include <omp.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,6 +22,13 @@ extern "C" {
 
 int omp_get_rank_num(void);
 int omp_get_num_ranks(void);
+
+/* For a launcher that speaks neither PMI-1 nor PMIx. Call it on every rank, before anything is
+ * mapped or allocated. `allgather` returns 0 once `all` holds every rank's `bytes_each`, in rank
+ * order; it is not used after this call returns. If the job has already been joined with the same
+ * rank and size, nothing is done. */
+typedef int ompx_allgather_fn(const void *mine, void *all, size_t bytes_each, void *context);
+int ompx_init_with(int rank, int ranks, ompx_allgather_fn *allgather, void *context);
 
 typedef struct ompx_group ompx_group_t;
 #define OMPX_WORLD ((ompx_group_t *)1)
@@ -118,6 +126,129 @@ int ompx_lock(int rank, ompx_lock_t *lock);
 int ompx_trylock(int rank, ompx_lock_t *lock, int *acquired);
 /* A fence, then the release. */
 int ompx_unlock(int rank, ompx_lock_t *lock);
+
+/* ---- Groups: ordered sets of ranks, or of (rank, device) pairs ---- */
+
+typedef struct {
+  int rank, device;
+} ompx_member_t;
+
+enum {
+  OMPX_NO_DEVICE = -1, /* the device of a member that is a whole rank */
+  OMPX_NO_COLOR = -1   /* to ompx_group_split: this member joins no group */
+};
+
+/* The members call it, with the same list. Other ranks may, and get null at once. */
+int ompx_group_create(ompx_group_t **out, const int *ranks, int n);
+int ompx_group_create_devices(ompx_group_t **out, const ompx_member_t *members, int n);
+/* Collective over `parent`. Members of one color form a group, ordered by key and then as in the
+ * parent. All of a rank's members take its color and key; _multi takes arrays, with an element for
+ * each local member. Local members of one color get the same handle, to be destroyed once. */
+int ompx_group_split(ompx_group_t **out, ompx_group_t *parent, int color, int key);
+int ompx_group_split_multi(ompx_group_t **out, ompx_group_t *parent, const int *colors,
+                           const int *keys);
+/* Collective over `parent`. Each rank passes those of the groups that it is in, and null for the
+ * others. The result has the members of `a`, then those of `b` that are not in `a`; other ranks get
+ * null. Ranks may pass different groups as `a`, or as `b`: all are merged. */
+int ompx_group_merge(ompx_group_t **out, ompx_group_t *parent, ompx_group_t *a, ompx_group_t *b);
+/* Collective. Buffers that were shared through the group stay paired. */
+int ompx_group_destroy(ompx_group_t *g);
+
+/* These four give -1 on failure, if errors return. */
+int ompx_group_size(ompx_group_t *g);
+int ompx_group_rank(ompx_group_t *g);       /* the index of this rank's first member */
+int ompx_group_local_size(ompx_group_t *g); /* how many members this rank has */
+int ompx_group_local_rank(ompx_group_t *g, int i); /* the index of its i-th, in ascending order */
+int ompx_group_member(ompx_group_t *g, int index, ompx_member_t *member);
+
+/* ---- Collectives (OMPCCL) ----
+ *
+ * Every member makes the same calls on a group in the same order. A root is an index in the group.
+ * A pointer means the memory it points at: pass a device address for a mapped variable's copy.
+ * Each collective has these forms, and members may use different ones:
+ *
+ *   ompx_NAME(...)                          complete on return
+ *   ompx_NAME_nb(..., &request)             complete after ompx_wait or a successful ompx_test
+ *   ompx_NAME_async(..., count, depobjs)    an OpenMP task
+ *   ompx_NAME_multi, _multi_nb, _multi_async
+ *                                           each buffer is an array, with one for each local member
+ */
+
+typedef enum {
+  OMPX_INT8 = 1,
+  OMPX_UINT8,
+  OMPX_INT16,
+  OMPX_UINT16,
+  OMPX_INT32,
+  OMPX_UINT32,
+  OMPX_INT64,
+  OMPX_UINT64,
+  OMPX_HALF,
+  OMPX_BFLOAT16,
+  OMPX_FLOAT,
+  OMPX_DOUBLE
+} ompx_type_t;
+
+/* Integers wrap around. A NaN wins a minimum or maximum. The last three take only integers. */
+typedef enum {
+  OMPX_SUM = 32,
+  OMPX_PROD,
+  OMPX_MIN,
+  OMPX_MAX,
+  OMPX_BAND,
+  OMPX_BOR,
+  OMPX_BXOR
+} ompx_op_t;
+
+typedef struct ompx_request *ompx_request_t;
+
+/* Each sets a completed request to null, and takes a null request as complete. */
+int ompx_wait(ompx_request_t *request);
+int ompx_wait_all(ompx_request_t *requests, size_t count);
+int ompx_test(ompx_request_t *request, int *done);
+
+#define OMPX_DECLARE_FORMS(NAME, ...)                                                              \
+  int NAME(__VA_ARGS__, ompx_group_t *g);                                                          \
+  int NAME##_nb(__VA_ARGS__, ompx_group_t *g, ompx_request_t *request);                            \
+  int NAME##_async(__VA_ARGS__, ompx_group_t *g, int depobj_count, omp_depend_t *depobjs);
+#define OMPX_DECLARE(NAME, ...)                                                                    \
+  OMPX_DECLARE_FORMS(NAME, const void *src, void *dst, __VA_ARGS__)                                \
+  OMPX_DECLARE_FORMS(NAME##_multi, void *const *srcs, void *const *dsts, __VA_ARGS__)
+
+OMPX_DECLARE_FORMS(ompx_bcast, void *buf, size_t bytes, int root)
+OMPX_DECLARE_FORMS(ompx_bcast_multi, void *const *bufs, size_t bytes, int root)
+
+/* In place: src == dst. Only the root of ompx_reduce needs a dst. */
+OMPX_DECLARE(ompx_allreduce, size_t count, ompx_type_t type, ompx_op_t op)
+OMPX_DECLARE(ompx_reduce, size_t count, ompx_type_t type, ompx_op_t op, int root)
+/* Member i gets the reduction of the i-th blocks. In place: dst is the member's block of src. */
+OMPX_DECLARE(ompx_reduce_scatter, size_t count_each, ompx_type_t type, ompx_op_t op)
+
+/* In place: src is the member's block of dst. Only the root of ompx_gather needs a dst. */
+OMPX_DECLARE(ompx_allgather, size_t bytes_each)
+OMPX_DECLARE(ompx_gather, size_t bytes_each, int root)
+/* In place: the root's dst is its block of src. Only the root needs a src. */
+OMPX_DECLARE(ompx_scatter, size_t bytes_each, int root)
+/* Block j of member i's src becomes block i of member j's dst. In place: src == dst. */
+OMPX_DECLARE(ompx_alltoall, size_t bytes_each)
+
+#undef OMPX_DECLARE
+#undef OMPX_DECLARE_FORMS
+
+/* Like ompx_barrier, they complete this rank's earlier puts and gets first. Unlike it, they never
+ * restart the counting of buffers. */
+int ompx_barrier_nb(ompx_group_t *g, ompx_request_t *request);
+int ompx_barrier_async(ompx_group_t *g, int depobj_count, omp_depend_t *depobjs);
+
+/* ---- Transfers as OpenMP tasks ----
+ *
+ * Like omp_target_memcpy_async, an _async call makes a task with the dependences in `depobjs`. The
+ * task is complete when the operation is, remotely too, and holds no thread while it waits. */
+
+int ompx_put_async(int rank, void *dst, const void *src, size_t bytes, int depobj_count,
+                   omp_depend_t *depobjs);
+int ompx_get_async(void *dst, int rank, const void *src, size_t bytes, int depobj_count,
+                   omp_depend_t *depobjs);
 
 #ifdef __cplusplus
 }

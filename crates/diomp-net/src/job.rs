@@ -1,5 +1,5 @@
 use crate::board::{Bell, Board};
-use crate::pmi::Pmi;
+use crate::launcher::{self, Launcher};
 use diomp_base::{Error, Result};
 use diomp_device::Handle;
 use parking_lot::Mutex;
@@ -12,7 +12,7 @@ pub struct Job {
     pub(crate) board: Board,
     /// How many collective calls this rank has made. Locked for the whole of each.
     pub(crate) collectives: Mutex<u64>,
-    pmi: Option<Pmi>,
+    launcher: Option<Box<dyn Launcher>>,
     /// The variable, and its value, by which another launcher says that it started several ranks.
     foreign: Option<(&'static str, usize)>,
 }
@@ -24,14 +24,25 @@ impl Job {
     /// No other thread uses the environment, and nothing else owns the descriptor in `PMI_FD`.
     pub unsafe fn join() -> Result<Self> {
         // SAFETY: the caller's contract.
-        let Some(pmi) = (unsafe { Pmi::connect() })? else { return Self::alone() };
-        pmi.die_with_launcher()?;
-        let created = (pmi.rank == 0).then(|| Board::create(pmi.size)).transpose()?;
-        let handle =
-            pmi.broadcast("diomp-board", created.as_ref().map(|b| b.handle().to_word()))?;
-        let board = created.map_or_else(|| Board::attach(Handle::from_word(handle)), Ok)?;
-        let (rank, size) = (pmi.rank, pmi.size);
-        Ok(Self { rank, size, board, collectives: Mutex::new(0), pmi: Some(pmi), foreign: None })
+        unsafe { launcher::connect() }?.map_or_else(Self::alone, Self::under)
+    }
+
+    /// Collective.
+    pub fn under(mut launcher: Box<dyn Launcher>) -> Result<Self> {
+        let (rank, size) = (launcher.rank(), launcher.size());
+        let created = (rank == 0).then(|| Board::create(size)).transpose()?;
+        let mine = created.as_ref().map_or(0, |board| board.handle().to_word());
+        let first = launcher.allgather(&mine.to_le_bytes())?.swap_remove(0);
+        let handle = Handle::from_word(u64::from_le_bytes(first.try_into().unwrap_or_default()));
+        let board = created.map_or_else(|| Board::attach(handle), Ok)?;
+        Ok(Self {
+            rank,
+            size,
+            board,
+            collectives: Mutex::new(0),
+            launcher: Some(launcher),
+            foreign: None,
+        })
     }
 
     pub fn alone() -> Result<Self> {
@@ -40,7 +51,7 @@ impl Job {
             .filter_map(|name| Some((name, std::env::var(name).ok()?.parse().ok()?)))
             .find(|(_, size)| *size > 1);
         let board = Board::create(1)?;
-        Ok(Self { rank: 0, size: 1, board, collectives: Mutex::new(0), pmi: None, foreign })
+        Ok(Self { rank: 0, size: 1, board, collectives: Mutex::new(0), launcher: None, foreign })
     }
 
     #[inline]
@@ -54,7 +65,7 @@ impl Job {
     }
 
     pub fn is_launched(&self) -> bool {
-        self.pmi.is_some()
+        self.launcher.is_some()
     }
 
     /// Fails under a launcher whose ranks cannot be joined, where each would believe itself alone.
@@ -82,8 +93,8 @@ impl Job {
 
     /// Asks the launcher to end every rank, the cause having been reported.
     pub fn abort(&self, status: i32) {
-        if let Some(pmi) = &self.pmi {
-            pmi.abort(status);
+        if let Some(launcher) = &self.launcher {
+            launcher.abort(status);
         }
     }
 
@@ -92,6 +103,6 @@ impl Job {
         self.board.exited(self.rank).store(1, SeqCst);
         self.ring(Bell::Job);
         self.wait(Bell::Job, || Ok((0..self.size).all(|rank| self.has_exited(rank))))?;
-        self.pmi.as_ref().map_or(Ok(()), Pmi::finalize)
+        self.launcher.as_ref().map_or(Ok(()), |launcher| launcher.finalize())
     }
 }

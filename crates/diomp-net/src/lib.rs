@@ -2,10 +2,12 @@
 
 mod board;
 mod job;
-mod pmi;
+mod launcher;
 mod stall;
+pub mod thread;
 mod wait;
 
 pub use board::Bell;
 pub use job::Job;
+pub use launcher::Launcher;
 pub use wait::Collective;

@@ -1,5 +1,6 @@
 //! A client of PMI-1, the line protocol by which a rank talks to its launcher.
 
+use super::Launcher;
 use diomp_base::{Error, MAX_RANKS, Result, settings};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::fs::FileType;
@@ -18,8 +19,9 @@ static FINALIZED: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Pmi {
     socket: UnixStream,
     store: String,
-    pub(crate) rank: usize,
-    pub(crate) size: usize,
+    rank: usize,
+    size: usize,
+    exchanges: usize,
 }
 
 impl Pmi {
@@ -48,31 +50,16 @@ impl Pmi {
         rustix::io::fcntl_setfd(borrowed, FdFlags::CLOEXEC).map_err(unreachable_launcher)?;
         // SAFETY: it is an open socket, and ours by the caller's contract.
         let socket = unsafe { UnixStream::from_raw_fd(fd.into()) };
-        let mut pmi = Self { socket, store: String::new(), rank: rank.into(), size: size.into() };
+        let mut pmi = Self {
+            socket,
+            store: String::new(),
+            rank: rank.into(),
+            size: size.into(),
+            exchanges: 0,
+        };
         pmi.call("cmd=init pmi_version=1 pmi_subversion=1", "rc")?;
         pmi.store = pmi.call("cmd=get_my_kvsname", "kvsname")?;
         Ok(Some(pmi))
-    }
-
-    /// Rank 0 passes the value, and every rank gets it.
-    pub(crate) fn broadcast(&self, key: &str, value: Option<u64>) -> Result<u64> {
-        if let Some(value) = value {
-            self.call(&format!("cmd=put kvsname={} key={key} value={value}", self.store), "rc")?;
-        }
-        self.call("cmd=barrier_in", "cmd")?;
-        let text = self.call(&format!("cmd=get kvsname={} key={key}", self.store), "value")?;
-        text.parse().map_err(unreachable_launcher)
-    }
-
-    pub(crate) fn finalize(&self) -> Result<()> {
-        FINALIZED.store(true, Ordering::SeqCst);
-        self.call("cmd=finalize", "cmd").map(drop)
-    }
-
-    pub(crate) fn abort(&self, status: i32) {
-        FINALIZED.store(true, Ordering::SeqCst);
-        // If the launcher is gone, the job is ending anyway.
-        let _ = self.send(&format!("cmd=abort exitcode={status}"));
     }
 
     /// Ends this process when the launcher goes, even if the launcher could kill nothing.
@@ -85,9 +72,7 @@ impl Pmi {
                 let _ = rustix::process::kill_process(rustix::process::getpid(), Signal::KILL);
             }
         };
-        with_signals_blocked(|| std::thread::Builder::new().name("diomp-watch".into()).spawn(watch))
-            .map(drop)
-            .map_err(|error| Error::system("start a thread", error, "Raise `ulimit -u`"))
+        crate::thread::spawn("diomp-watch", watch).map(drop)
     }
 
     fn send(&self, request: &str) -> std::io::Result<()> {
@@ -111,16 +96,42 @@ impl Pmi {
     }
 }
 
-/// A thread started inside takes none of the program's signals.
-fn with_signals_blocked<T>(start: impl FnOnce() -> T) -> T {
-    // SAFETY: both sets are plain data, filled before they are read.
-    unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-        let result = start();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        result
+impl Launcher for Pmi {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn is_ours(&self) -> bool {
+        true
+    }
+
+    fn allgather(&mut self, mine: &[u8]) -> Result<Vec<Vec<u8>>> {
+        self.exchanges += 1;
+        let key = |rank| format!("kvsname={} key=diomp-{}-{rank}", self.store, self.exchanges);
+        let value: String = mine.iter().map(|byte| format!("{byte:02x}")).collect();
+        self.call(&format!("cmd=put {} value=x{value}", key(self.rank)), "rc")?;
+        self.call("cmd=barrier_in", "cmd")?;
+        let get = |rank| {
+            let text = self.call(&format!("cmd=get {}", key(rank)), "value")?;
+            let byte = |at| u8::from_str_radix(text.get(at..at + 2).unwrap_or(""), 16);
+            (1..text.len()).step_by(2).map(|at| byte(at).map_err(unreachable_launcher)).collect()
+        };
+        (0..self.size).map(get).collect()
+    }
+
+    fn abort(&self, status: i32) {
+        FINALIZED.store(true, Ordering::SeqCst);
+        // If the launcher is gone, the job is ending anyway.
+        let _ = self.send(&format!("cmd=abort exitcode={status}"));
+    }
+
+    fn finalize(&self) -> Result<()> {
+        FINALIZED.store(true, Ordering::SeqCst);
+        self.call("cmd=finalize", "cmd").map(drop)
     }
 }
 
