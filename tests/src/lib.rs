@@ -8,9 +8,11 @@
 
 mod build;
 mod failures;
+mod routes;
 mod run;
 
 pub use build::{Build, Program, diomp, repository};
 pub use diomp_base::LLVM_VERSIONS;
 pub use failures::Failures;
+pub use routes::Route;
 pub use run::{Job, Outcome, Run};
