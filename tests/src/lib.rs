@@ -8,11 +8,13 @@
 
 mod build;
 mod failures;
+mod hosts;
 mod routes;
 mod run;
 
 pub use build::{Build, Program, diomp, repository};
 pub use diomp_base::LLVM_VERSIONS;
 pub use failures::Failures;
+pub use hosts::{Host, Hosts, Placement};
 pub use routes::Route;
 pub use run::{Job, Outcome, Run};
