@@ -1,0 +1,162 @@
+//! Picks the provider and the interface.
+#![forbid(unsafe_code)]
+
+use crate::library::Library;
+use crate::offers::{Offer, Offers};
+use diomp_base::{Error, ErrorKind, Result};
+use std::collections::BTreeSet;
+use std::ffi::CString;
+use std::net::IpAddr;
+
+const TCP: &str = "tcp;ofi_rxm";
+const VERBS: &str = "verbs;ofi_rxm";
+const BEST_FIRST: [&str; 4] = ["cxi", "efa", VERBS, TCP];
+
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    /// From `DIOMP_PROVIDER`.
+    pub provider: Option<String>,
+    /// From `DIOMP_INTERFACE`: the name of a libfabric domain, such as `eth0` or `mlx5_0`.
+    pub interface: Option<String>,
+    /// All peers are on this machine.
+    pub loopback: bool,
+    /// How many peers to expect. More may be added.
+    pub peers: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Traits {
+    /// Of libfabric.
+    pub version: String,
+    pub provider: String,
+    pub interface: String,
+    /// The most bytes in one read or write.
+    pub max_transfer: usize,
+    /// The most sends, reads and writes in flight.
+    pub transmit_depth: usize,
+    /// The most receives posted.
+    pub receive_depth: usize,
+    /// Local buffers must lie in a region too.
+    pub needs_local_regions: bool,
+    /// Keys cannot be guessed. Otherwise the provider chooses them.
+    pub has_random_keys: bool,
+}
+
+/// Says what `Endpoint::open` would use, and opens nothing.
+pub fn probe(choice: &Choice) -> Result<Traits> {
+    choice.resolve(|offer| Ok(offer.traits()))
+}
+
+/// How far an interface's address reaches, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    Ipv4,
+    /// Not an IP address.
+    Native,
+    Ipv6,
+    LinkLocal,
+    Loopback4,
+    Loopback6,
+}
+
+impl Reach {
+    pub fn of(address: IpAddr) -> Self {
+        match address {
+            IpAddr::V4(address) if address.is_loopback() => Self::Loopback4,
+            IpAddr::V4(address) if address.is_link_local() => Self::LinkLocal,
+            IpAddr::V4(_) => Self::Ipv4,
+            IpAddr::V6(address) if address.is_loopback() => Self::Loopback6,
+            IpAddr::V6(address) if address.is_unicast_link_local() => Self::LinkLocal,
+            IpAddr::V6(_) => Self::Ipv6,
+        }
+    }
+
+    fn is_loopback(self) -> bool {
+        self >= Self::Loopback4
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub provider: String,
+    pub interface: String,
+    pub reach: Reach,
+}
+
+impl Choice {
+    /// Gives the best offer to `take`.
+    pub(crate) fn resolve<T>(&self, take: impl FnOnce(Offer) -> Result<T>) -> Result<T> {
+        let library = Library::get()?;
+        for provider in self.providers() {
+            let Ok(name) = CString::new(provider) else { continue };
+            let offers = Offers::query(library, Some(&name))?;
+            let candidates: Vec<_> = offers.iter().map(|offer| offer.candidate()).collect();
+            if let Some(offer) = self.pick(provider, &candidates).and_then(|i| offers.iter().nth(i))
+            {
+                return take(offer);
+            }
+        }
+        let all: Vec<_> = Offers::query(library, None)?.iter().map(|o| o.candidate()).collect();
+        Err(self.nothing_fits(&all))
+    }
+
+    fn providers(&self) -> Vec<&str> {
+        match self.provider.as_deref() {
+            Some("tcp") => vec![TCP],
+            Some("verbs") => vec![VERBS],
+            Some(name) => vec![name],
+            None if self.loopback && self.interface.is_none() => vec![TCP],
+            None => BEST_FIRST.into(),
+        }
+    }
+
+    fn pick(&self, provider: &str, candidates: &[Candidate]) -> Option<usize> {
+        let fits = |candidate: &Candidate| match &self.interface {
+            // efa appends the kind of endpoint to its device's name.
+            Some(name) => [name, &format!("{name}-rdm")].contains(&&candidate.interface),
+            None if self.loopback => provider != TCP || candidate.reach.is_loopback(),
+            None => !candidate.reach.is_loopback(),
+        };
+        // Asked for one provider, libfabric also offers others layered on it.
+        (0..candidates.len())
+            .filter(|&i| candidates[i].provider.eq_ignore_ascii_case(provider))
+            .filter(|&i| fits(&candidates[i]))
+            .min_by_key(|&i| candidates[i].reach)
+    }
+
+    fn nothing_fits(&self, all: &[Candidate]) -> Error {
+        let settings = [("DIOMP_PROVIDER", &self.provider), ("DIOMP_INTERFACE", &self.interface)];
+        let given: Vec<_> = settings
+            .iter()
+            .filter_map(|(name, value)| Some(format!("{name}={}", value.as_ref()?)))
+            .collect();
+        let mut cause = String::from("libfabric has no network");
+        if !given.is_empty() {
+            cause += &format!(" for {}", given.join(" and "));
+        }
+        if self.interface.is_none() && !self.loopback {
+            cause += " that reaches other machines";
+        }
+        let providers: BTreeSet<_> = all.iter().map(|c| c.provider.as_str()).collect();
+        let lists: Vec<_> = providers
+            .into_iter()
+            .map(|provider| {
+                let of_provider = all.iter().filter(|c| c.provider == provider);
+                let names: BTreeSet<_> = of_provider.map(|c| c.interface.as_str()).collect();
+                format!("{provider} ({})", Vec::from_iter(names).join(", "))
+            })
+            .collect();
+        let mut remedy = if lists.is_empty() {
+            "Check with fi_info that libfabric has a provider for this machine".into()
+        } else {
+            format!("Set DIOMP_PROVIDER and DIOMP_INTERFACE to one of {}", lists.join(", "))
+        };
+        for filter in ["FI_PROVIDER", "FI_TCP_IFACE"] {
+            if std::env::var_os(filter).is_some() {
+                remedy += &format!(", or unset {filter}, which hides others");
+            }
+        }
+        let kind = if given.is_empty() { ErrorKind::System } else { ErrorKind::Argument };
+        Error::new(kind, cause, remedy)
+    }
+}

@@ -1,0 +1,82 @@
+//! libfabric's objects: tables of function pointers behind a common header.
+
+use crate::library::Library;
+use crate::sys::fid;
+use diomp_base::Result;
+use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
+
+/// Calls `object->table->function(object, ...)`, as libfabric's inline functions do.
+macro_rules! call {
+    ($object:expr, $table:ident.$function:ident($($argument:expr),* $(,)?)) => {{
+        let object = $object;
+        match (*(*object).$table).$function {
+            Some(function) => function(object.cast(), $($argument),*),
+            None => -libc::ENOSYS as _,
+        }
+    }};
+}
+pub(crate) use call;
+
+/// An open `fid_*` object, which is closed when dropped.
+pub struct Object<T>(*mut T);
+
+// SAFETY: under FI_THREAD_DOMAIN any thread may use an object, one thread at a time.
+unsafe impl<T> Send for Object<T> {}
+
+impl<T> Object<T> {
+    /// # Safety
+    /// `open` returns an error code, or stores a new object that begins with a `fid`.
+    pub unsafe fn open(
+        library: &Library,
+        action: &str,
+        open: impl FnOnce(*mut *mut T) -> c_int,
+    ) -> Result<Self> {
+        let mut object = std::ptr::null_mut();
+        library.check(open(&mut object), action)?;
+        Ok(Self(object))
+    }
+
+    /// # Safety
+    /// `object` is open, begins with a `fid` and has no other owner.
+    pub unsafe fn from_raw(object: *mut T) -> Self {
+        Self(object)
+    }
+
+    pub fn get(&self) -> *mut T {
+        self.0
+    }
+
+    pub fn fid(&self) -> *mut fid {
+        self.0.cast()
+    }
+
+    pub fn bind<U>(&self, other: &Object<U>, flags: u64) -> c_int {
+        // SAFETY: both objects are open.
+        unsafe { call!(self.fid(), ops.bind(other.fid(), flags)) }
+    }
+
+    /// # Safety
+    /// `argument` is what `command` expects.
+    pub unsafe fn control(&self, command: u32, argument: *mut c_void) -> c_int {
+        // SAFETY: the object is open.
+        unsafe { call!(self.fid(), ops.control(command as c_int, argument)) }
+    }
+
+    pub fn enable(&self) -> c_int {
+        // SAFETY: this command has no argument.
+        unsafe { self.control(crate::sys::FI_ENABLE, std::ptr::null_mut()) }
+    }
+
+    pub fn close(self) -> c_int {
+        // SAFETY: the object is open, and is not closed again.
+        unsafe { call!(ManuallyDrop::new(self).fid(), ops.close()) }
+    }
+}
+
+impl<T> Drop for Object<T> {
+    fn drop(&mut self) {
+        // One that refuses, because another object still depends on it, is leaked.
+        Self(self.0).close();
+    }
+}

@@ -1,0 +1,146 @@
+//! Asks libfabric which providers and interfaces can do what diomp needs.
+
+use crate::Traits;
+use crate::choice::{Candidate, Reach};
+use crate::library::{Library, text};
+use crate::sys::*;
+use diomp_base::Result;
+use std::ffi::{CStr, c_int};
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::ptr::{null, null_mut};
+
+/// More would only cost memory: a few dozen operations in flight fill a link.
+const MAX_DEPTH: usize = 256;
+
+/// A list of `fi_info`.
+pub struct Offers {
+    library: &'static Library,
+    head: *mut fi_info,
+}
+
+// SAFETY: plain data on the heap.
+unsafe impl Send for Offers {}
+
+impl Offers {
+    /// The offers of one provider, or of all.
+    pub fn query(library: &'static Library, provider: Option<&CStr>) -> Result<Self> {
+        // SAFETY: null asks for a zeroed structure, with all its attributes allocated.
+        let hints = Self { library, head: unsafe { (library.dupinfo)(null()) } };
+        if hints.head.is_null() {
+            return Err(library.error(libc::ENOMEM, "ask libfabric for its providers"));
+        }
+        let mut offers = Self { library, head: null_mut() };
+        // SAFETY: the hints are ours to fill, and `freeinfo` frees the name.
+        let code = unsafe {
+            let info = &mut *hints.head;
+            info.caps = (FI_MSG | FI_RMA).into();
+            info.mode = FI_CONTEXT | FI_CONTEXT2;
+            (*info.ep_attr).type_ = FI_EP_RDM;
+            // rxm ignores the flags of a single send, and passes only this default to tcp or verbs.
+            let is_rxm = provider.is_some_and(|name| name.to_bytes().ends_with(b"ofi_rxm"));
+            let acknowledged = if is_rxm { FI_TRANSMIT_COMPLETE } else { 0 };
+            (*info.tx_attr).op_flags = (FI_DELIVERY_COMPLETE | acknowledged).into();
+            let domain = &mut *info.domain_attr;
+            domain.threading = FI_THREAD_DOMAIN;
+            domain.data_progress = FI_PROGRESS_MANUAL;
+            domain.resource_mgmt = FI_RM_ENABLED;
+            domain.mr_mode =
+                (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT)
+                    as c_int;
+            if let Some(name) = provider {
+                (*info.fabric_attr).prov_name = libc::strdup(name.as_ptr());
+            }
+            library.getinfo(info, &mut offers.head)
+        };
+        if code != -(FI_ENODATA as c_int) {
+            library.check(code, "ask libfabric for its providers")?;
+        }
+        Ok(offers)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Offer<'_>> {
+        let offer = |info: *mut fi_info| (!info.is_null()).then_some(Offer { list: self, info });
+        // SAFETY: an entry of the list.
+        std::iter::successors(offer(self.head), move |last| offer(unsafe { (*last.info).next }))
+            // efa-direct serves only initiators that the target has added, and no message over 8 KiB.
+            // SAFETY: an entry of the list.
+            .filter(|offer| unsafe { text((*(*offer.info).fabric_attr).name) } != "efa-direct")
+    }
+}
+
+impl Drop for Offers {
+    fn drop(&mut self) {
+        // SAFETY: the list is ours, and may be null.
+        unsafe { (self.library.freeinfo)(self.head) };
+    }
+}
+
+/// One provider on one interface.
+#[derive(Clone, Copy)]
+pub struct Offer<'a> {
+    list: &'a Offers,
+    pub info: *mut fi_info,
+}
+
+impl Offer<'_> {
+    pub fn candidate(&self) -> Candidate {
+        // SAFETY: libfabric fills in every attribute of an offer.
+        unsafe {
+            Candidate {
+                provider: text((*(*self.info).fabric_attr).prov_name),
+                interface: text((*(*self.info).domain_attr).name),
+                reach: self.reach(),
+            }
+        }
+    }
+
+    fn reach(&self) -> Reach {
+        // SAFETY: an entry of the list, whose address has the format that it states.
+        unsafe {
+            let fi_info { addr_format, src_addr, .. } = *self.info;
+            let is_socket = matches!(addr_format, FI_SOCKADDR | FI_SOCKADDR_IN | FI_SOCKADDR_IN6);
+            if !is_socket || src_addr.is_null() {
+                return Reach::Native;
+            }
+            match c_int::from((*src_addr.cast::<libc::sockaddr>()).sa_family) {
+                libc::AF_INET => {
+                    let address = (*src_addr.cast::<libc::sockaddr_in>()).sin_addr.s_addr;
+                    Reach::of(Ipv4Addr::from(address.to_ne_bytes()).into())
+                }
+                libc::AF_INET6 => {
+                    let address = (*src_addr.cast::<libc::sockaddr_in6>()).sin6_addr.s6_addr;
+                    Reach::of(Ipv6Addr::from(address).into())
+                }
+                _ => Reach::Native,
+            }
+        }
+    }
+
+    /// Whether the provider demands the `FI_MR_*` rule `mode`.
+    pub fn demands(&self, mode: u32) -> bool {
+        // SAFETY: libfabric fills in every attribute of an offer.
+        unsafe { (*(*self.info).domain_attr).mr_mode as u32 & mode != 0 }
+    }
+
+    pub fn key_bytes(&self) -> usize {
+        // SAFETY: libfabric fills in every attribute of an offer.
+        unsafe { (*(*self.info).domain_attr).mr_key_size }
+    }
+
+    pub fn traits(&self) -> Traits {
+        let Candidate { provider, interface, .. } = self.candidate();
+        // SAFETY: libfabric fills in every attribute of an offer.
+        let (endpoint, transmit, receive) =
+            unsafe { (&*(*self.info).ep_attr, &*(*self.info).tx_attr, &*(*self.info).rx_attr) };
+        Traits {
+            version: self.list.library.version(),
+            provider,
+            interface,
+            max_transfer: endpoint.max_msg_size,
+            transmit_depth: transmit.size.min(MAX_DEPTH),
+            receive_depth: receive.size.min(MAX_DEPTH),
+            needs_local_regions: self.demands(FI_MR_LOCAL),
+            has_random_keys: !self.demands(FI_MR_PROV_KEY),
+        }
+    }
+}
