@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::net::IpAddr;
 
-const TCP: &str = "tcp;ofi_rxm";
+pub const TCP: &str = "tcp;ofi_rxm";
 const VERBS: &str = "verbs;ofi_rxm";
 const BEST_FIRST: [&str; 4] = ["cxi", "efa", VERBS, TCP];
 

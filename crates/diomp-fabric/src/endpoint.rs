@@ -59,8 +59,7 @@ impl Endpoint {
             let domain = Object::open(library, "open the interface", |domain| {
                 call!(fabric.get(), ops.domain(info, domain, null_mut()))
             })?;
-            let queue =
-                Queue::open(library, &domain, traits.transmit_depth + traits.receive_depth)?;
+            let queue = Queue::open(library, &domain, &traits)?;
             let mut table = fi_av_attr { type_: FI_AV_TABLE, count: peers.max(1), ..zeroed() };
             let peers = Object::open(library, "open an address table", |peers| {
                 call!(domain.get(), ops.av_open(&mut table, peers, null_mut()))
@@ -140,7 +139,7 @@ impl Endpoint {
         access: Access,
     ) -> Result<Region> {
         // SAFETY: the caller's promise.
-        unsafe { self.regions.register((&self.domain, &self.endpoint), address, bytes, access) }
+        unsafe { self.regions.register(&self.domain, &self.endpoint, address, bytes, access) }
     }
 
     /// No operation, here or at a peer, may still use the region.
@@ -150,7 +149,7 @@ impl Endpoint {
 
     /// Starts an operation, whose completion will carry `token`. Returns `false` if it did not
     /// start and should be posted again after a `poll`: a queue is full, or there is no connection
-    /// to the peer yet.
+    /// to the peer yet. A peer that is gone is refused for ever.
     ///
     /// # Safety
     /// The peer and the descriptor are this endpoint's. The local memory and its region stay valid,
@@ -201,6 +200,9 @@ impl Endpoint {
     /// `Some(true)`: `wait_fd` will become readable when there is work, and the caller may block on
     /// it without holding this endpoint. `Some(false)`: poll first. `None`: the provider cannot
     /// wake a sleeper.
+    ///
+    /// Nothing announces that a refused `post` would now succeed, so sleep only briefly while one
+    /// waits. On cxi a wake-up can also be lost to another thread's `poll`.
     pub fn prepare_to_sleep(&mut self) -> Option<bool> {
         self.queue.prepare_to_sleep(&self.fabric)
     }
@@ -212,7 +214,11 @@ impl Endpoint {
 
 impl Drop for Endpoint {
     fn drop(&mut self) {
-        self.regions.close_bound();
+        // Closing the endpoint first ends the operations that use regions, but cxi refuses while
+        // regions are bound to it.
+        if self.endpoint.close() < 0 {
+            self.regions.close_all();
+        }
     }
 }
 

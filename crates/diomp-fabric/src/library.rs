@@ -17,6 +17,8 @@ const INSTALL: &str =
 const KEEP_SIGNALS: (&CStr, &str) = (c"IPATH_NO_BACKTRACE", "1");
 /// rxm would post 4,096 buffers of 16 KiB on tcp. This is its default on verbs.
 const FEWER_BUFFERS: (&CStr, &str) = (c"FI_OFI_RXM_MSG_RX_SIZE", "128");
+/// rxm would look for new connections only every 10 ms, and a sleeper would spin until then.
+const QUICK_CONNECTIONS: (&CStr, &str) = (c"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "250");
 
 const fn version(major: u32, minor: u32) -> u32 {
     major << 16 | minor
@@ -35,11 +37,14 @@ pub struct Library {
 impl Library {
     pub fn get() -> Result<&'static Self> {
         static LIBRARY: OnceLock<Result<Library>> = OnceLock::new();
-        // libfabric reads its settings once for the whole process, so beside an MPI they stay as
-        // the user left them.
-        let defaults: &[_] =
-            if is_mpi_loaded() { &[KEEP_SIGNALS] } else { &[KEEP_SIGNALS, FEWER_BUFFERS] };
-        LIBRARY.get_or_init(|| with_defaults(defaults, Self::load)).as_ref().map_err(Error::clone)
+        let load = || {
+            // libfabric reads its settings once for the whole process, so beside an MPI they stay
+            // as the user left them.
+            let tuning: &[_] =
+                if is_mpi_loaded() { &[] } else { &[FEWER_BUFFERS, QUICK_CONNECTIONS] };
+            with_defaults(&[&[KEEP_SIGNALS], tuning].concat(), Self::load)
+        };
+        LIBRARY.get_or_init(load).as_ref().map_err(Error::clone)
     }
 
     fn load() -> Result<Self> {
@@ -64,7 +69,7 @@ impl Library {
             return Err(Error::system("use libfabric", why, INSTALL));
         }
         // The first call of any kind makes the providers read their settings.
-        // SAFETY: no hints, and a null list is allowed. Asking for a future version finds nothing.
+        // SAFETY: hints are optional. Asking for a future version returns at once, with no list.
         unsafe { (library.getinfo)(u32::MAX, null(), null(), 0, null(), &mut null_mut()) };
         Ok(library)
     }

@@ -4,7 +4,6 @@ use crate::library::Library;
 use crate::sys::fid;
 use diomp_base::Result;
 use std::ffi::{c_int, c_void};
-use std::mem::ManuallyDrop;
 
 /// Calls `object->table->function(object, ...)`, as libfabric's inline functions do.
 macro_rules! call {
@@ -68,15 +67,23 @@ impl<T> Object<T> {
         unsafe { self.control(crate::sys::FI_ENABLE, std::ptr::null_mut()) }
     }
 
-    pub fn close(self) -> c_int {
-        // SAFETY: the object is open, and is not closed again.
-        unsafe { call!(ManuallyDrop::new(self).fid(), ops.close()) }
+    /// After success, the object may only be dropped.
+    pub fn close(&mut self) -> c_int {
+        if self.0.is_null() {
+            return 0;
+        }
+        // SAFETY: the object is open.
+        let code = unsafe { call!(self.fid(), ops.close()) };
+        if code == 0 {
+            self.0 = std::ptr::null_mut();
+        }
+        code
     }
 }
 
 impl<T> Drop for Object<T> {
     fn drop(&mut self) {
         // One that refuses, because another object still depends on it, is leaked.
-        Self(self.0).close();
+        self.close();
     }
 }

@@ -1,7 +1,7 @@
 //! Asks libfabric which providers and interfaces can do what diomp needs.
 
 use crate::Traits;
-use crate::choice::{Candidate, Reach};
+use crate::choice::{Candidate, Reach, TCP};
 use crate::library::{Library, text};
 use crate::sys::*;
 use diomp_base::Result;
@@ -36,10 +36,15 @@ impl Offers {
             info.caps = (FI_MSG | FI_RMA).into();
             info.mode = FI_CONTEXT | FI_CONTEXT2;
             (*info.ep_attr).type_ = FI_EP_RDM;
-            // rxm ignores the flags of a single send, and passes only this default to tcp or verbs.
-            let is_rxm = provider.is_some_and(|name| name.to_bytes().ends_with(b"ofi_rxm"));
-            let acknowledged = if is_rxm { FI_TRANSMIT_COMPLETE } else { 0 };
-            (*info.tx_attr).op_flags = (FI_DELIVERY_COMPLETE | acknowledged).into();
+            (*info.tx_attr).op_flags = FI_DELIVERY_COMPLETE.into();
+            match provider.and_then(|name| name.to_str().ok()) {
+                // rxm drops the flags of a single send, so only acknowledging them all makes
+                // `Deliver` true. Verbs hardware does that unasked.
+                Some(TCP) => (*info.tx_attr).op_flags |= u64::from(FI_TRANSMIT_COMPLETE),
+                // Turns off its shared memory, which leaves files and rules out a wait object.
+                Some("efa") => info.caps |= FI_REMOTE_COMM,
+                _ => {}
+            }
             let domain = &mut *info.domain_attr;
             domain.threading = FI_THREAD_DOMAIN;
             domain.data_progress = FI_PROGRESS_MANUAL;

@@ -1,5 +1,7 @@
 //! The completion queue, and sleeping on it.
 
+use crate::Traits;
+use crate::choice::TCP;
 use crate::library::{Library, text};
 use crate::object::{Object, call};
 use crate::sys::*;
@@ -13,6 +15,8 @@ const BATCH: usize = 32;
 
 pub struct Queue {
     library: &'static Library,
+    /// The provider's own error codes mean something. Those of tcp are a stale `errno`.
+    has_details: bool,
     pub object: Object<fid_cq>,
     pub wait_fd: Option<RawFd>,
 }
@@ -21,8 +25,10 @@ impl Queue {
     pub fn open(
         library: &'static Library,
         domain: &Object<fid_domain>,
-        size: usize,
+        traits: &Traits,
     ) -> Result<Self> {
+        let size = traits.transmit_depth + traits.receive_depth;
+        let has_details = traits.provider != TCP;
         // SAFETY: zeros are the default attributes, and the domain is open.
         let open = |wait_obj| unsafe {
             let mut attributes =
@@ -35,10 +41,10 @@ impl Queue {
             let mut fd: RawFd = -1;
             // SAFETY: this kind of wait object is an int.
             if unsafe { object.control(FI_GETWAIT, (&raw mut fd).cast()) } == 0 && fd >= 0 {
-                return Ok(Self { library, object, wait_fd: Some(fd) });
+                return Ok(Self { library, has_details, object, wait_fd: Some(fd) });
             }
         }
-        Ok(Self { library, object: open(FI_WAIT_NONE)?, wait_fd: None })
+        Ok(Self { library, has_details, object: open(FI_WAIT_NONE)?, wait_fd: None })
     }
 
     /// Makes progress, and gives the context and outcome of finished operations to `finish`.
@@ -86,6 +92,7 @@ impl Queue {
             let [entry, _] = entries;
             let mut why = self.library.describe(entry.err);
             if let Some(strerror) = (*(*self.object.get()).ops).strerror
+                && self.has_details
                 && entry.prov_errno != 0
             {
                 let mut buffer = [0; 256];

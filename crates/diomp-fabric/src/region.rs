@@ -6,12 +6,14 @@ use crate::offers::Offer;
 use crate::sys::*;
 use diomp_base::{Bytes, Error, ErrorKind, Result};
 use rustix::rand::{GetRandomFlags, getrandom};
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// For this endpoint's own operations.
+    /// For this endpoint's own operations. Only efa may still let peers read it: its protocols
+    /// fetch long transfers from their source.
     Local,
     /// Peers that know the key may also read and write.
     Remote,
@@ -54,7 +56,7 @@ const NOWHERE: Remote = Remote { address: 0, key: u64::MAX };
 /// An endpoint's open regions, and its provider's rules for them.
 pub struct Regions {
     library: &'static Library,
-    open: std::collections::BTreeMap<usize, Object<fid_mr>>,
+    open: BTreeMap<usize, Object<fid_mr>>,
     needs_local: bool,
     needs_binding: bool,
     has_virtual_addresses: bool,
@@ -74,7 +76,7 @@ impl Regions {
         let is_rxm = offer.candidate().provider.ends_with("ofi_rxm");
         Ok(Self {
             library,
-            open: Default::default(),
+            open: BTreeMap::new(),
             needs_local: offer.demands(FI_MR_LOCAL),
             needs_binding: offer.demands(FI_MR_ENDPOINT),
             has_virtual_addresses: offer.demands(FI_MR_VIRT_ADDR),
@@ -87,7 +89,8 @@ impl Regions {
     /// As for `Endpoint::register`.
     pub unsafe fn register(
         &mut self,
-        (domain, endpoint): (&Object<fid_domain>, &Object<fid_ep>),
+        domain: &Object<fid_domain>,
+        endpoint: &Object<fid_ep>,
         address: usize,
         bytes: usize,
         access: Access,
@@ -103,26 +106,8 @@ impl Regions {
             Access::Local => self.local_access,
             Access::Remote => self.local_access | FI_REMOTE_READ | FI_REMOTE_WRITE,
         };
-        let mut object = null_mut();
-        // With short keys, two random ones may be equal.
-        let mut code = -(FI_ENOKEY as c_int);
-        for _ in 0..8 {
-            if code == -(FI_ENOKEY as c_int) {
-                let (start, key) = (address as *const c_void, self.random_key()?);
-                // SAFETY: the domain is open, and the caller vouches for the memory.
-                code = unsafe {
-                    call!(
-                        domain.get(),
-                        mr.reg(start, bytes, rights.into(), 0, key, 0, &mut object, null_mut())
-                    )
-                };
-            }
-        }
-        if code < 0 {
-            return Err(self.refused(code, bytes));
-        }
-        // SAFETY: libfabric has just opened it.
-        let object = unsafe { Object::<fid_mr>::from_raw(object) };
+        // SAFETY: the caller's promise.
+        let object = unsafe { self.open_region(domain, address, bytes, rights) }?;
         if self.needs_binding {
             self.library.check(object.bind(endpoint, 0), "bind memory to the endpoint")?;
             self.library.check(object.enable(), "enable registered memory")?;
@@ -138,7 +123,7 @@ impl Regions {
 
     pub fn deregister(&mut self, region: Region) -> Result<()> {
         match self.open.remove(&region.handle) {
-            Some(object) => self.library.check(object.close(), "deregister memory"),
+            Some(mut object) => self.library.check(object.close(), "deregister memory"),
             None if region.handle == 0 => Ok(()),
             None => Err(Error::argument(
                 "the region is another endpoint's",
@@ -147,10 +132,37 @@ impl Regions {
         }
     }
 
-    /// An endpoint cannot close while regions are bound to it. Others outlive its operations.
-    pub fn close_bound(&mut self) {
-        if self.needs_binding {
-            self.open.clear();
+    pub fn close_all(&mut self) {
+        self.open.clear();
+    }
+
+    /// # Safety
+    /// As for `Endpoint::register`.
+    unsafe fn open_region(
+        &self,
+        domain: &Object<fid_domain>,
+        address: usize,
+        bytes: usize,
+        rights: u32,
+    ) -> Result<Object<fid_mr>> {
+        let (start, rights, mut object) = (address as *const c_void, rights.into(), null_mut());
+        let mut attempts = 1;
+        loop {
+            let key = self.random_key()?;
+            // SAFETY: the domain is open, and the caller vouches for the memory.
+            let code = unsafe {
+                call!(
+                    domain.get(),
+                    mr.reg(start, bytes, rights, 0, key, 0, &mut object, null_mut())
+                )
+            };
+            match -code as u32 {
+                // SAFETY: libfabric has just opened it.
+                0 => return Ok(unsafe { Object::from_raw(object) }),
+                // With short keys, two random ones may be equal.
+                FI_ENOKEY if attempts < 8 => attempts += 1,
+                _ => return Err(self.refused(code, bytes)),
+            }
         }
     }
 
