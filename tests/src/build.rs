@@ -10,7 +10,7 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("tests/ is inside the repository")
 }
 
-fn target_dir() -> PathBuf {
+pub(crate) fn target_dir() -> PathBuf {
     repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
 }
 

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod build;
+mod doubles;
 mod failures;
 mod hosts;
 mod routes;
@@ -14,6 +15,7 @@ mod run;
 
 pub use build::{Build, Program, diomp, repository};
 pub use diomp_base::LLVM_VERSIONS;
+pub use doubles::strict_fabric;
 pub use failures::Failures;
 pub use hosts::{Host, Hosts, Placement};
 pub use routes::Route;

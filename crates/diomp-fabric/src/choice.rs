@@ -160,3 +160,55 @@ impl Choice {
         Error::new(kind, cause, remedy)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What `resolve` would take on a machine with InfiniBand and Ethernet.
+    fn chosen(provider: Option<&str>, interface: Option<&str>, loopback: bool) -> Option<String> {
+        let machine = [
+            ("tcp", "eth0", Some("10.0.0.1")),
+            (TCP, "lo", Some("::1")),
+            (TCP, "lo", Some("127.0.0.1")),
+            (TCP, "usb0", Some("169.254.0.1")),
+            (TCP, "eth0", Some("fe80::1")),
+            (TCP, "eth1", Some("2001:db8::1")),
+            (TCP, "eth0", Some("10.0.0.1")),
+            (TCP, "eth2", Some("10.0.1.1")),
+            (VERBS, "mlx5_0", None),
+        ];
+        let candidates = machine.map(|(provider, interface, address)| Candidate {
+            provider: provider.into(),
+            interface: interface.into(),
+            reach: address.map_or(Reach::Native, |text| Reach::of(text.parse().unwrap())),
+        });
+        let (provider, interface) = (provider.map(Into::into), interface.map(Into::into));
+        let choice = Choice { provider, interface, loopback, peers: 1 };
+        let index = choice.providers().iter().find_map(|name| choice.pick(name, &candidates))?;
+        let (provider, interface, address) = machine[index];
+        Some(format!("{provider} {}", address.unwrap_or(interface)))
+    }
+
+    #[test]
+    fn hardware_comes_first_and_then_ipv4() {
+        assert_eq!(chosen(None, None, false).unwrap(), "verbs;ofi_rxm mlx5_0");
+        assert_eq!(chosen(Some("tcp"), None, false).unwrap(), "tcp;ofi_rxm 10.0.0.1");
+    }
+
+    #[test]
+    fn an_interface_decides_the_provider() {
+        assert_eq!(chosen(None, Some("eth0"), false).unwrap(), "tcp;ofi_rxm 10.0.0.1");
+        assert_eq!(chosen(None, Some("eth1"), true).unwrap(), "tcp;ofi_rxm 2001:db8::1");
+        assert_eq!(chosen(None, Some("lo"), false).unwrap(), "tcp;ofi_rxm 127.0.0.1");
+        assert_eq!(chosen(Some("verbs"), Some("eth0"), false), None);
+    }
+
+    #[test]
+    fn one_machine_stays_on_loopback_unless_hardware_is_named() {
+        assert_eq!(chosen(None, None, true).unwrap(), "tcp;ofi_rxm 127.0.0.1");
+        assert_eq!(chosen(Some("tcp"), None, true).unwrap(), "tcp;ofi_rxm 127.0.0.1");
+        assert_eq!(chosen(Some("verbs"), None, true).unwrap(), "verbs;ofi_rxm mlx5_0");
+        assert_eq!(chosen(Some("cxi"), None, true), None);
+    }
+}

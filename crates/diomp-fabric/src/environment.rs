@@ -36,3 +36,18 @@ fn append(entries: impl Iterator<Item = String>) {
         environ = list.leak().as_mut_ptr();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::env::{var, vars_os};
+
+    #[test]
+    fn defaults_yield_to_the_user_and_do_not_last() {
+        let (before, path): (Vec<_>, _) = (vars_os().collect(), var("PATH"));
+        let defaults = [(c"A_DEFAULT", "1"), (c"PATH", "2"), (c"ANOTHER_DEFAULT", "3")];
+        let during = with_defaults(&defaults, || ["A_DEFAULT", "PATH", "ANOTHER_DEFAULT"].map(var));
+        assert_eq!(during, [Ok("1".into()), path, Ok("3".into())]);
+        assert_eq!(vars_os().collect::<Vec<_>>(), before);
+    }
+}
