@@ -19,7 +19,7 @@ constants=('FI_(MSG|RMA)' FI_READ FI_WRITE FI_RECV FI_SEND FI_REMOTE_READ FI_REM
     'FI_E(AGAIN|AVAIL|NODATA|NOKEY)')
 
 {
-    echo '//! The types and constants of libfabric. Generated: run `generate-sys.sh` to change it.'
+    echo '//! The types and constants of libfabric. Generated: run generate-sys.sh to change it.'
     echo '#![allow(dead_code, non_camel_case_types, non_upper_case_globals)]'
     echo
     bindgen "$header" --no-layout-tests --no-doc-comments --no-prepend-enum-name \

@@ -24,7 +24,7 @@ pub fn with_defaults<T>(defaults: &[(&CStr, &str)], action: impl FnOnce() -> T) 
 /// Installs a longer copy of the list. `setenv` could free the list while another thread reads it.
 fn append(entries: impl Iterator<Item = String>) {
     let mut list = Vec::new();
-    // SAFETY: `environ` is null or ends with a null entry. The copy and its entries are never freed.
+    // SAFETY: `environ` is null or ends with a null entry. Nothing of the copy is ever freed.
     unsafe {
         let mut next = environ;
         while !next.is_null() && !(*next).is_null() {

@@ -53,7 +53,7 @@ impl Library {
         if handle.is_null() {
             return Err(loader_error());
         }
-        // SAFETY: each type is that of the symbol at this version, which fixes the layouts in `sys`.
+        // SAFETY: each type is the symbol's at this version, which fixes the layouts in `sys`.
         let library = unsafe {
             Self {
                 version: symbol::<extern "C" fn() -> u32>(handle, c"fi_version", c"FABRIC_1.0")?(),

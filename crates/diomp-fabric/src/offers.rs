@@ -33,17 +33,16 @@ impl Offers {
         // SAFETY: the hints are ours to fill, and `freeinfo` frees the name.
         let code = unsafe {
             let info = &mut *hints.head;
-            info.caps = (FI_MSG | FI_RMA).into();
+            // Without FI_LOCAL_COMM, efa does without the shared memory that would leave files and
+            // rule out a wait object. Peers on this machine are still reached, through the device.
+            info.caps = u64::from(FI_MSG | FI_RMA) | FI_REMOTE_COMM;
             info.mode = FI_CONTEXT | FI_CONTEXT2;
             (*info.ep_attr).type_ = FI_EP_RDM;
             (*info.tx_attr).op_flags = FI_DELIVERY_COMPLETE.into();
-            match provider.and_then(|name| name.to_str().ok()) {
-                // rxm drops the flags of a single send, so only acknowledging them all makes
-                // `Deliver` true. Verbs hardware does that unasked.
-                Some(TCP) => (*info.tx_attr).op_flags |= u64::from(FI_TRANSMIT_COMPLETE),
-                // Turns off its shared memory, which leaves files and rules out a wait object.
-                Some("efa") => info.caps |= FI_REMOTE_COMM,
-                _ => {}
+            // rxm drops the flags of a single send, so only acknowledging them all makes `Deliver`
+            // true. Verbs hardware does that unasked.
+            if provider.is_some_and(|name| name.to_bytes() == TCP.as_bytes()) {
+                (*info.tx_attr).op_flags |= u64::from(FI_TRANSMIT_COMPLETE);
             }
             let domain = &mut *info.domain_attr;
             domain.threading = FI_THREAD_DOMAIN;
@@ -67,7 +66,7 @@ impl Offers {
         let offer = |info: *mut fi_info| (!info.is_null()).then_some(Offer { list: self, info });
         // SAFETY: an entry of the list.
         std::iter::successors(offer(self.head), move |last| offer(unsafe { (*last.info).next }))
-            // efa-direct serves only initiators that the target has added, and no message over 8 KiB.
+            // efa-direct serves only peers that the target has added, and no message over 8 KiB.
             // SAFETY: an entry of the list.
             .filter(|offer| unsafe { text((*(*offer.info).fabric_attr).name) } != "efa-direct")
     }

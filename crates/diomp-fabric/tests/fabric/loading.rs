@@ -16,8 +16,8 @@ fn signal_handlers() -> Vec<usize> {
     (1..32).map(handler).collect()
 }
 
-fn listening_addresses() -> Vec<IpAddr> {
-    let address = |fd| {
+fn listening_addresses(fds: &[i32]) -> Vec<IpAddr> {
+    let address = |&fd| {
         let (mut is_listening, mut length) = (0, 4);
         // SAFETY: the option is an int. The socket is only borrowed, and no other test is running.
         unsafe {
@@ -29,7 +29,7 @@ fn listening_addresses() -> Vec<IpAddr> {
             })
         }
     };
-    (0..1024).filter_map(address).collect()
+    fds.iter().filter_map(address).collect()
 }
 
 #[test]
@@ -47,12 +47,15 @@ fn the_process_gains_only_a_loopback_listener() {
         let threads = std::fs::read_dir("/proc/self/task").unwrap().count();
         (signal_handlers(), std::env::vars_os().collect::<Vec<_>>(), threads)
     };
+    // libfabric's sockets survive exec, so this process may hold those of other tests.
+    let is_free = |fd: &i32| std::fs::read_link(format!("/proc/self/fd/{fd}")).is_err();
+    let new_fds: Vec<_> = (0..1024).filter(is_free).collect();
     let before = state();
     let traits = probe(&loopback()).unwrap();
     assert_eq!((&*traits.provider, &*traits.interface), ("tcp;ofi_rxm", "lo"));
-    assert!(listening_addresses().is_empty());
+    assert!(listening_addresses(&new_fds).is_empty());
     let _side = Side::open();
-    assert_eq!(listening_addresses(), [Ipv4Addr::LOCALHOST]);
+    assert_eq!(listening_addresses(&new_fds), [Ipv4Addr::LOCALHOST]);
     assert!(state() == before);
 }
 

@@ -53,8 +53,9 @@ fn a_write_longer_than_the_sockets_buffers_needs_only_wake_ups() {
     let bytes = probe(&loopback()).unwrap().max_transfer.min(32 << 20);
     let (mut pair, here, there) = Pair::connected(bytes);
     settle(&mut pair.far);
-    pair.near.post(Write(pair.peer, here.whole, there.remote(0)), 0);
+    // As when one thread posts while another is already asleep.
     settle(&mut pair.near);
+    until(|| pair.near.try_post(Write(pair.peer, here.whole, there.remote(0)), 0).unwrap());
     until(|| {
         for side in [&mut pair.far, &mut pair.near] {
             if is_woken(side, Duration::ZERO) {
