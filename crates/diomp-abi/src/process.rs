@@ -5,10 +5,12 @@ use crate::{llvm, stdout};
 use diomp::{Error, Job, Runtime};
 use diomp_base::Settings;
 use std::ffi::{c_int, c_void};
+use std::io::Write;
 use std::ptr::null_mut;
 use std::sync::Once;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::time::Duration;
 
 // Pointers, since a forked child must forget both.
 static JOB: AtomicPtr<Job> = AtomicPtr::new(null_mut());
@@ -17,6 +19,8 @@ static RUNTIME: AtomicPtr<Runtime> = AtomicPtr::new(null_mut());
 static ORPHANED: AtomicBool = AtomicBool::new(false);
 
 const START_UP: &str = "start-up";
+/// When all ranks give up, often only one of them says why, and it may be a little behind.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 
 #[cfg(not(test))]
 #[used]
@@ -59,11 +63,10 @@ fn start() -> &'static Runtime {
             failure::end_job("libdiomp", &Error::argument(cause, "Please report it"))
         }));
         // SAFETY: a library is loaded before the program starts threads or uses `PMI_FD`.
-        let job = start_in(unsafe { Job::join() }.or_end(START_UP)).job();
+        start_in(unsafe { Job::join() }.or_end(START_UP));
         llvm::check_link_order().or_end(START_UP);
-        if job.is_launched() {
-            llvm::remove_host_runtime_file();
-            stdout::buffer_by_line();
+        if diomp_net::is_under_a_launcher() {
+            prepare_to_be_killed();
         }
         // SAFETY: both handlers stay loaded for good.
         unsafe {
@@ -82,6 +85,19 @@ fn start() -> &'static Runtime {
         }
         start_in(Job::alone().or_end(START_UP))
     })
+}
+
+/// Leaves the runtime of one rank, which holds nothing of the program's, for that of `job`.
+pub fn restart_in(job: Job) {
+    start_in(job);
+    llvm::forget_devices();
+    prepare_to_be_killed();
+}
+
+/// A launcher ends a job by killing its ranks, which must cost no output and leave no file.
+fn prepare_to_be_killed() {
+    llvm::remove_host_runtime_file();
+    stdout::buffer_by_line();
 }
 
 fn start_in(job: Job) -> &'static Runtime {
@@ -112,7 +128,26 @@ extern "C" fn at_exit(status: c_int, _: *mut c_void) {
     if status & 0xff == 0 {
         written.and_then(|()| runtime.finish()).or_end("exit");
     } else {
-        // The launcher names this rank, and the others have nothing to add.
-        runtime.job().claim_failure();
+        exit_early(runtime.job(), status & 0xff);
     }
+}
+
+/// Whichever rank claims the failure, the others have nothing to add.
+fn exit_early(job: &Job, status: c_int) {
+    if job.size() == 1 || diomp_net::is_under_diomp_run() {
+        // It names this rank and ends the others. Another launcher may do neither.
+        job.claim_failure();
+        return;
+    }
+    std::thread::sleep(LAST_WORDS);
+    if job.claim_failure() {
+        let rank = job.rank();
+        let message =
+            format!("diomp: rank {rank} exited with status {status}; the job was ended.\n");
+        let _ = std::io::stderr().write_all(message.as_bytes());
+    } else {
+        // The launcher must hear of the first cause first.
+        std::thread::sleep(4 * LAST_WORDS);
+    }
+    job.abort(status);
 }

@@ -11,6 +11,8 @@ pub fn flush() {
 
 /// Under the launcher it is a pipe, which C would buffer in blocks.
 pub fn buffer_by_line() {
-    // SAFETY: as above.
-    unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
+    // A new buffer, since glibc would keep the single byte that MPICH's MPI_Init leaves.
+    let buffer = vec![0; libc::BUFSIZ as usize].leak();
+    // SAFETY: as above, and the buffer lasts for good.
+    unsafe { libc::setvbuf(stdout, buffer.as_mut_ptr(), libc::_IOLBF, buffer.len()) };
 }

@@ -9,5 +9,5 @@ mod wait;
 
 pub use board::Bell;
 pub use job::Job;
-pub use launcher::Launcher;
+pub use launcher::{Launcher, check_rank, is_under_a_launcher, is_under_diomp_run};
 pub use wait::Collective;

@@ -3,7 +3,6 @@
 use super::output::RankOutput;
 use super::{Options, front, sys};
 use crate::cores::Cores;
-use diomp_base::settings;
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::thread::CpuSet;
 use std::io::{self, ErrorKind, Read, Write};
@@ -36,8 +35,9 @@ impl Rank {
         let descriptor = sys::pass_descriptor(&mut command, other_end.into());
         command
             .env_remove(front::LINK_VARIABLE)
+            // A site may have chosen a protocol for its own launcher.
+            .env_remove("DIOMP_LAUNCHER")
             .envs(options.settings())
-            .env(settings::LAUNCHED, "1")
             .env("PMI_FD", descriptor.to_string())
             .env("PMI_RANK", rank.to_string())
             .env("PMI_SIZE", options.ranks.to_string())

@@ -32,6 +32,7 @@ pub fn main(options: &Options, front: Link) -> Result<u8> {
     let mut job = Job {
         ranks: Vec::new(),
         size: options.ranks,
+        // The runtime knows its own launcher by the start of this name.
         pmi: Server::new(format!("diomp_{}", std::process::id()), options.ranks),
         signals,
         front: Some(front),

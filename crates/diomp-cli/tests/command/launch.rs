@@ -13,7 +13,7 @@ fn ranks_get_their_numbers_and_the_settings() {
     let options = "-n 2 --device-memory 1.5G --stats s-%r --hold-transfers";
     let script = "echo $PMI_RANK/$PMI_SIZE $(env | grep ^DIOMP_ | sort)";
     let lines = scratch.job(options, script).env("DIOMP_DEVICE_MEMORY", "16Q").run().sorted_lines();
-    let rest = "DIOMP_DEVICE_MEMORY=1.5G DIOMP_HOLD_TRANSFERS=1 DIOMP_LAUNCHED=1 DIOMP_STATS=s-%r";
+    let rest = "DIOMP_DEVICE_MEMORY=1.5G DIOMP_HOLD_TRANSFERS=1 DIOMP_STATS=s-%r";
     assert_eq!(lines, [format!("0/2 {rest}"), format!("1/2 {rest}")]);
 }
 
