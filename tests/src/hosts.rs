@@ -39,7 +39,7 @@ impl Placement {
         self.counts().iter().sum()
     }
 
-    fn counts(self) -> [usize; 2] {
+    pub(crate) fn counts(self) -> [usize; 2] {
         match self {
             Self::Blocks(counts) => counts,
             Self::RoundRobin(ranks) => [ranks.div_ceil(2), ranks / 2],
@@ -108,8 +108,10 @@ impl Hosts {
             // From within A, so that one user namespace owns both.
             Host::B => [self.prefix(Host::A), vec!["unshare".into()]].concat(),
         };
+        // A new /sys lists the host's own interfaces.
         let script = "hostname \"$0\" && mount --bind \"$1\" /etc/hosts && \
-                      mount -t tmpfs tmpfs /dev/shm && echo ready && exec cat";
+                      mount -t tmpfs tmpfs /dev/shm && mount -t sysfs sysfs /sys && \
+                      echo ready && exec cat";
         let mut keeper = Command::new(&words[0])
             .args(&words[1..])
             .args(["--net", "--uts", "--ipc", "--mount", "sh", "-c", script, self.name(host)])

@@ -10,13 +10,16 @@ mod build;
 mod doubles;
 mod failures;
 mod hosts;
+mod launchers;
 mod routes;
 mod run;
+mod slurm;
 
 pub use build::{Build, Program, diomp, repository};
 pub use diomp_base::LLVM_VERSIONS;
 pub use doubles::strict_fabric;
 pub use failures::Failures;
 pub use hosts::{Host, Hosts, Placement};
+pub use launchers::{Launcher, Mpi, Site};
 pub use routes::Route;
 pub use run::{Job, Outcome, Run};

@@ -1,8 +1,8 @@
 //! The examples print what they should, also when every transfer waits for its fence.
 
-use diomp_tests::{Build, repository};
+use diomp_tests::{Build, Mpi, repository};
 
-const EXAMPLES: [(&str, &[&str]); 4] = [
+const EXAMPLES: [(&str, &[&str]); 5] = [
     ("atomics_and_locks.c", &["6171 takes 261 steps"]),
     (
         "mapped_put.c",
@@ -21,6 +21,7 @@ const EXAMPLES: [(&str, &[&str]); 4] = [
             "rank 2: 208 | 209 to 212 | 201",
         ],
     ),
+    ("with_mpi.c", &["the total variation is 300"]),
 ];
 
 #[test]
@@ -32,8 +33,11 @@ fn every_example_runs_on_three_ranks() {
         }
         let expected = EXAMPLES.iter().find(|(name, _)| source.ends_with(name));
         let (_, expected) = expected.unwrap_or_else(|| panic!("add {source:?} to EXAMPLES"));
+        let mpi = if source.ends_with("with_mpi.c") { Mpi::Mpich.flags() } else { Vec::new() };
+        let program = Build::new(&source).args(mpi).compile();
         for hold in ["0", "1"] {
-            let run = Build::new(&source).compile().ranks(3);
+            // This keeps MPICH to shared memory.
+            let run = program.ranks(3).env("UCX_TLS", "self,sm");
             let stdout = run.env("DIOMP_HOLD_TRANSFERS", hold).run().success();
             let mut lines: Vec<_> = stdout.lines().collect();
             lines.sort_unstable();
