@@ -18,6 +18,15 @@ static inline int transfers_are_held(void) {
   return setting && strcmp(setting, "1") == 0;
 }
 
+/* Whether the two ranks share a node, by the settings that the tests use. */
+static inline int is_near(int rank) {
+  const char *transport = getenv("DIOMP_TRANSPORT"), *node = getenv("DIOMP_NODE");
+  int mine = node ? atoi(node) : 0, nodes[RANKS];
+  if (transport && strcmp(transport, "fabric") == 0) mine = RANK;
+  CHECK(ompx_allgather(&mine, nodes, sizeof mine, OMPX_WORLD), 0);
+  return nodes[rank] == mine;
+}
+
 /* In the error-code mode: `call` returns `code`, and its message has `word` in it. */
 #define REFUSED(call, code, word)                                                                  \
   do {                                                                                             \

@@ -63,8 +63,18 @@ impl Error {
         self
     }
 
+    /// For a failure that leaves other ranks unable to go on, and so must end the job.
+    pub fn fatal(mut self) -> Self {
+        self.0.kind = ErrorKind::Peer;
+        self
+    }
+
     pub fn is_secondhand(&self) -> bool {
         self.0.secondhand
+    }
+
+    pub fn cause(&self) -> &str {
+        &self.0.cause
     }
 
     pub fn kind(&self) -> ErrorKind {

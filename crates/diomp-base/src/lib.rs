@@ -3,6 +3,8 @@
 
 mod error;
 pub mod layout;
+mod ranks;
+mod reduction;
 pub mod settings;
 mod shape;
 mod size;
@@ -10,6 +12,8 @@ mod stats;
 mod thread;
 
 pub use error::{Error, ErrorKind, Result};
+pub use ranks::Ranks;
+pub use reduction::{Element, Operator, Reduction};
 pub use settings::Settings;
 pub use shape::{Dimension, Shape};
 pub use size::{Bytes, parse_size};
@@ -18,6 +22,9 @@ pub use thread::thread_id;
 
 /// The most ranks that one machine runs in a job.
 pub const MAX_RANKS: usize = 1024;
+
+/// The most ranks of a job.
+pub const MAX_JOB_RANKS: usize = 1 << 16;
 
 /// The major versions of LLVM whose offloading ABI the runtime knows, best first.
 pub const LLVM_VERSIONS: [u32; 2] = [22, 19];

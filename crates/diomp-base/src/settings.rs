@@ -4,12 +4,21 @@ use crate::{Error, Result, parse_size};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub const DEVICE_MEMORY: &str = "DIOMP_DEVICE_MEMORY";
 pub const STATS: &str = "DIOMP_STATS";
 pub const HOLD_TRANSFERS: &str = "DIOMP_HOLD_TRANSFERS";
-/// Set by `diomp run` beside the PMI variables, to say that they are its own.
-pub const LAUNCHED: &str = "DIOMP_LAUNCHED";
+pub const TRANSPORT: &str = "DIOMP_TRANSPORT";
+pub const PROVIDER: &str = "DIOMP_PROVIDER";
+pub const INTERFACE: &str = "DIOMP_INTERFACE";
+pub const NODE: &str = "DIOMP_NODE";
+pub const WARN_AFTER: &str = "DIOMP_WARN_AFTER";
+pub const TIMEOUT: &str = "DIOMP_TIMEOUT";
+pub const PEER_TIMEOUT: &str = "DIOMP_PEER_TIMEOUT";
+
+const DEFAULT_WARN_AFTER: Duration = Duration::from_secs(30);
+const DEFAULT_PEER_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -19,6 +28,18 @@ pub struct Settings {
     pub stats: Option<OsString>,
     /// Test mode: puts and gets wait for their fence.
     pub hold_transfers: bool,
+    /// Use the network even between ranks of one machine.
+    pub always_fabric: bool,
+    pub provider: Option<String>,
+    pub interface: Option<String>,
+    /// Ranks whose values differ never share memory.
+    pub node: Option<OsString>,
+    /// A wait this long says who is missing.
+    pub warn_after: Option<Duration>,
+    /// A wait this long ends the job.
+    pub timeout: Option<Duration>,
+    /// A rank that leaves the network unanswered for this long is lost.
+    pub peer_timeout: Option<Duration>,
 }
 
 impl Settings {
@@ -33,7 +54,18 @@ impl Settings {
             .map(|text| parse_size(&text.to_string_lossy()).map_err(|e| e.about(DEVICE_MEMORY)));
         let hold_transfers = value(HOLD_TRANSFERS)
             .map(|text| parse_switch(&text).map_err(|e| e.about(HOLD_TRANSFERS)));
+        let text = |name| value(name).map(|text| text.to_string_lossy().into_owned());
+        let seconds = |name, default| {
+            text(name).map_or(Ok(default), |text| parse_seconds(&text).map_err(|e| e.about(name)))
+        };
         Ok(Self {
+            always_fabric: text(TRANSPORT).map_or(Ok(false), |text| parse_transport(&text))?,
+            provider: text(PROVIDER),
+            interface: text(INTERFACE),
+            node: value(NODE),
+            warn_after: seconds(WARN_AFTER, Some(DEFAULT_WARN_AFTER))?,
+            timeout: seconds(TIMEOUT, None)?,
+            peer_timeout: seconds(PEER_TIMEOUT, Some(DEFAULT_PEER_TIMEOUT))?,
             device_memory: device_memory.transpose()?,
             stats: value(STATS),
             hold_transfers: hold_transfers.transpose()?.unwrap_or(false),
@@ -71,6 +103,29 @@ fn parse_switch(text: &OsStr) -> Result<bool> {
     }
 }
 
+fn parse_transport(text: &str) -> Result<bool> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "auto" => Ok(false),
+        "fabric" => Ok(true),
+        _ => Err(Error::argument(
+            format!("{TRANSPORT}: {text:?} is not a transport"),
+            "Set it to auto or fabric",
+        )),
+    }
+}
+
+/// Zero means never.
+fn parse_seconds(text: &str) -> Result<Option<Duration>> {
+    let number = text.trim().strip_suffix('s').unwrap_or(text).trim().parse().ok();
+    let time = number.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.map(|time| Some(time).filter(|time| !time.is_zero())).ok_or_else(|| {
+        Error::argument(
+            format!("{text:?} is not a time"),
+            "Give seconds, such as 2.5, or 0 for never",
+        )
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,7 +136,14 @@ mod tests {
 
     #[test]
     fn a_bad_value_names_its_variable() {
-        for (name, value) in [(DEVICE_MEMORY, "16Q"), (HOLD_TRANSFERS, "maybe")] {
+        for (name, value) in [
+            (DEVICE_MEMORY, "16Q"),
+            (HOLD_TRANSFERS, "maybe"),
+            (TRANSPORT, "ucx"),
+            (TIMEOUT, "-1"),
+            (WARN_AFTER, "2,5"),
+            (PEER_TIMEOUT, "nan"),
+        ] {
             let message = with(name, value).unwrap_err().to_string();
             assert!(message.contains(name) && message.contains(value), "{message}");
         }

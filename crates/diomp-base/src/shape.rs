@@ -55,6 +55,11 @@ impl Shape {
         Ok(Self { dst_extent, src_extent, bytes, ..self })
     }
 
+    /// The length of each contiguous run.
+    pub fn block(&self) -> usize {
+        self.block
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -72,6 +77,20 @@ impl Shape {
     /// Calls `visit(dst_offset, src_offset, bytes)` for each contiguous run.
     pub fn for_each_run(&self, mut visit: impl FnMut(usize, usize, usize)) {
         self.walk(&self.dimensions, 0, 0, &mut visit);
+    }
+
+    /// Like [`Self::for_each_run`], but visits no run after a failure.
+    pub fn try_for_each_run(
+        &self,
+        mut visit: impl FnMut(usize, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        let mut result = Ok(());
+        self.for_each_run(|dst, src, bytes| {
+            if result.is_ok() {
+                result = visit(dst, src, bytes);
+            }
+        });
+        result
     }
 
     fn walk(

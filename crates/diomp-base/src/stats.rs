@@ -11,10 +11,17 @@ pub enum Counter {
     BytesPut,
     Gets,
     BytesGot,
+    Collectives,
+    CollectiveBytesStaged,
+    MessagesSent,
+    NetworkTransfers,
+    NetworkBytes,
+    Connections,
+    RankTableBytes,
 }
 
 /// The JSON keys, in the order of [`Counter`].
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 15] = [
     "bytes_to_device",
     "bytes_from_device",
     "bytes_between_devices",
@@ -23,6 +30,13 @@ const KEYS: [&str; 8] = [
     "bytes_put",
     "gets",
     "bytes_got",
+    "collectives",
+    "collective_bytes_staged",
+    "messages_sent",
+    "network_transfers",
+    "network_bytes",
+    "connections",
+    "rank_table_bytes",
 ];
 
 /// One rank's counters. Switched off, each use costs one branch.

@@ -30,7 +30,7 @@ enum Command {
     #[command(name = "c++")]
     Cxx,
     /// Start the ranks of a job on this machine
-    Run(run::Options),
+    Run(Box<run::Options>),
     /// Report what was found on this machine, and how to fix what is missing
     Doctor,
 }

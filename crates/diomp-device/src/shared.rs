@@ -108,13 +108,7 @@ impl SharedMemory {
 
     /// Allocates small pages for `range` now, where a later touch could only raise SIGBUS.
     pub fn allocate(&self, range: Range<usize>) -> Result<()> {
-        self.fallocate(FallocateFlags::empty(), &range).map_err(|error| {
-            Error::new(
-                ErrorKind::Memory,
-                format!("the system refused {} ({error})", Bytes(range.len())),
-                "Free memory on this machine, or run fewer ranks on it",
-            )
-        })
+        self.fallocate(FallocateFlags::empty(), &range).map_err(|error| refused(&range, error))
     }
 
     pub fn deallocate(&self, range: Range<usize>) {
@@ -132,12 +126,21 @@ impl SharedMemory {
             && unsafe { libc::madvise((self.base + offset) as *mut _, PAGE, MADV_COLLAPSE) } == 0
     }
 
-    /// Fills the page tables in one call, which is cheaper than a fault for each page.
-    pub(crate) fn prefault(&self, range: Range<usize>) {
+    /// Allocates pages and fills the page tables in one call, which is cheaper than a fault for
+    /// each page. `range` starts at a page. Before Linux 5.14 it does nothing.
+    pub fn populate(&self, range: Range<usize>) -> Result<()> {
         assert!(range.end <= self.size);
         let start = (self.base + range.start) as *mut c_void;
         // SAFETY: the range is ours, and populating keeps its contents.
-        let _ = unsafe { mm::madvise(start, range.len(), Advice::LinuxPopulateWrite) };
+        match unsafe { mm::madvise(start, range.len(), Advice::LinuxPopulateWrite) } {
+            Err(error @ (Errno::NOMEM | Errno::FAULT)) => Err(refused(&range, error)),
+            _ => Ok(()),
+        }
+    }
+
+    /// The handle works for as long as the caller keeps this, and the memory for as long as `self`.
+    pub fn take_file(&mut self) -> Option<OwnedFd> {
+        self.file.take()
     }
 
     fn fallocate(&self, flags: FallocateFlags, range: &Range<usize>) -> rustix::io::Result<()> {
@@ -153,6 +156,14 @@ impl Drop for SharedMemory {
         // SAFETY: the mapping is ours, and no borrow of it outlives `self`.
         let _ = unsafe { mm::munmap(self.base as *mut c_void, self.size) };
     }
+}
+
+fn refused(range: &Range<usize>, error: Errno) -> Error {
+    Error::new(
+        ErrorKind::Memory,
+        format!("the system refused {} ({error})", Bytes(range.len())),
+        "Free memory on this machine, or run fewer ranks on it",
+    )
 }
 
 fn map_aligned(file: &OwnedFd, size: usize) -> rustix::io::Result<usize> {

@@ -1,4 +1,4 @@
-//! The shared memory in which the ranks of one machine see each other's state.
+//! The shared memory in which the ranks of one node see each other's state.
 
 use diomp_base::Result;
 use diomp_device::{Handle, SharedMemory};
@@ -7,39 +7,28 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-// One row for the job and then one for each rank. A row has three cache lines, so that what is
+// One row for the node and then one for each seat. A row has two cache lines, so that what is
 // written often does not share a line with what is read often.
-const ROW_WORDS: usize = 24;
-const ARRIVALS: usize = 0;
-const ARGUMENTS: usize = 2;
-const ENDED: usize = 8;
-const STALLED_AT: usize = 9;
-const BELL: usize = 16;
-const SLEEPERS: usize = 17;
+const ROW_WORDS: usize = 16;
+const FAILED: usize = 0;
+const OVER: usize = 1;
 
-/// What a sleeper listens to.
-#[derive(Clone, Copy, Debug)]
-pub enum Bell {
-    /// Rung when a rank arrives at a collective call or exits.
-    Job,
-    /// Rung when a signal, atomic or lock in this rank's memory changes.
-    Rank(usize),
-}
+const GREETING: usize = 0;
+const PROCESS: usize = 1;
+const EXITED: usize = 2;
+const STALLED_AT: usize = 3;
+const BELL: usize = 8;
+const SLEEPERS: usize = 9;
 
-impl Bell {
-    fn row(self) -> usize {
-        match self {
-            Self::Job => 0,
-            Self::Rank(rank) => (rank + 1) * ROW_WORDS,
-        }
-    }
-}
+/// What a sleeper listens to. Each rank has one, and whoever changes what it may wait for rings it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bell(pub(crate) usize);
 
 pub(crate) struct Board(SharedMemory);
 
 impl Board {
-    pub(crate) fn create(ranks: usize) -> Result<Self> {
-        let size = (ranks + 1) * ROW_WORDS * 8;
+    pub(crate) fn create(seats: usize) -> Result<Self> {
+        let size = (seats + 1) * ROW_WORDS * 8;
         let memory = SharedMemory::create("diomp-job", size)?;
         memory.allocate(0..size)?;
         Ok(Self(memory))
@@ -55,32 +44,42 @@ impl Board {
 
     /// Non-zero once a rank has claimed the right to say why the job ends.
     pub(crate) fn failed(&self) -> &AtomicU64 {
-        self.word(Bell::Job, ENDED)
+        &self.0.words()[FAILED]
     }
 
-    pub(crate) fn exited(&self, rank: usize) -> &AtomicU64 {
-        self.word(Bell::Rank(rank), ENDED)
+    /// Non-zero once every rank of the job has exited.
+    pub(crate) fn over(&self) -> &AtomicU64 {
+        &self.0.words()[OVER]
+    }
+
+    /// The word that a rank gives its neighbours at start-up.
+    pub(crate) fn greeting(&self, seat: usize) -> &AtomicU64 {
+        self.word(seat, GREETING)
+    }
+
+    pub(crate) fn process(&self, seat: usize) -> &AtomicU64 {
+        self.word(seat, PROCESS)
+    }
+
+    pub(crate) fn exited(&self, seat: usize) -> &AtomicU64 {
+        self.word(seat, EXITED)
     }
 
     /// When the rank last found itself waiting with all its threads idle, or zero.
-    pub(crate) fn stalled_at(&self, rank: usize) -> &AtomicU64 {
-        self.word(Bell::Rank(rank), STALLED_AT)
+    pub(crate) fn stalled_at(&self, seat: usize) -> &AtomicU64 {
+        self.word(seat, STALLED_AT)
     }
 
-    /// Two copies alternate, since a rank can be at most one collective call ahead of another.
-    pub(crate) fn arrival(&self, rank: usize, sequence: u64) -> &AtomicU64 {
-        self.word(Bell::Rank(rank), ARRIVALS + sequence as usize % 2)
-    }
-
-    pub(crate) fn argument(&self, rank: usize, sequence: u64) -> &AtomicU64 {
-        self.word(Bell::Rank(rank), ARGUMENTS + sequence as usize % 2)
+    #[inline]
+    pub(crate) fn has_sleepers(&self, bell: Bell) -> bool {
+        self.word(bell.0, SLEEPERS).load(SeqCst) > 0
     }
 
     /// Call after a sequentially consistent change to what sleepers wait for.
     #[inline]
     pub(crate) fn ring(&self, bell: Bell) {
-        if self.word(bell, SLEEPERS).load(SeqCst) > 0 {
-            let rings = self.0.futex(bell.row() + BELL);
+        if self.has_sleepers(bell) {
+            let rings = self.0.futex((bell.0 + 1) * ROW_WORDS + BELL);
             rings.fetch_add(1, SeqCst);
             let _ = futex::wake(rings, futex::Flags::empty(), i32::MAX as u32);
         }
@@ -93,7 +92,8 @@ impl Board {
         timeout: Duration,
         ready: impl FnOnce() -> Result<bool>,
     ) -> Result<bool> {
-        let (sleepers, rings) = (self.word(bell, SLEEPERS), self.0.futex(bell.row() + BELL));
+        let (sleepers, rings) =
+            (self.word(bell.0, SLEEPERS), self.0.futex((bell.0 + 1) * ROW_WORDS + BELL));
         sleepers.fetch_add(1, SeqCst);
         let heard = rings.load(SeqCst);
         let ready = ready();
@@ -107,7 +107,7 @@ impl Board {
     }
 
     #[inline]
-    fn word(&self, row: Bell, index: usize) -> &AtomicU64 {
-        &self.0.words()[row.row() + index]
+    fn word(&self, seat: usize, index: usize) -> &AtomicU64 {
+        &self.0.words()[(seat + 1) * ROW_WORDS + index]
     }
 }

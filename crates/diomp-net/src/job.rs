@@ -1,59 +1,31 @@
 use crate::board::{Bell, Board};
-use crate::launcher::{self, Launcher};
-use diomp_base::{Error, Result};
-use diomp_device::Handle;
-use parking_lot::Mutex;
+use crate::launcher::Launcher;
+use crate::network::Network;
+use crate::topology::Topology;
+use diomp_base::{Counter, Error, Result, Settings, Stats};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+
+/// Reports a failure that has no call to return to, and ends the job.
+pub type Fatal = fn(call: &str, &Error) -> !;
 
 /// This process's place among the ranks, from start-up to exit.
 pub struct Job {
-    rank: usize,
-    size: usize,
-    pub(crate) board: Board,
-    /// How many collective calls this rank has made. Locked for the whole of each.
-    pub(crate) collectives: Mutex<u64>,
-    launcher: Option<Box<dyn Launcher>>,
-    /// The variable, and its value, by which another launcher says that it started several ranks.
-    foreign: Option<(&'static str, usize)>,
+    pub(crate) rank: usize,
+    pub(crate) size: usize,
+    pub(crate) topology: Arc<Topology>,
+    pub(crate) board: Arc<Board>,
+    /// Set if the job has several nodes.
+    pub(crate) network: Option<Network>,
+    pub(crate) settings: Settings,
+    pub(crate) launcher: Option<Box<dyn Launcher>>,
+    /// Why this rank is alone, although a launcher started several.
+    pub(crate) unjoinable: Option<Error>,
+    /// Kept until the job exists, so that one rank reports it and the launcher hears of it.
+    pub(crate) failed_start: Option<Error>,
 }
 
 impl Job {
-    /// Joins the job of `diomp run`, or makes a job of one rank.
-    ///
-    /// # Safety
-    /// No other thread uses the environment, and nothing else owns the descriptor in `PMI_FD`.
-    pub unsafe fn join() -> Result<Self> {
-        // SAFETY: the caller's contract.
-        unsafe { launcher::connect() }?.map_or_else(Self::alone, Self::under)
-    }
-
-    /// Collective.
-    pub fn under(mut launcher: Box<dyn Launcher>) -> Result<Self> {
-        let (rank, size) = (launcher.rank(), launcher.size());
-        let created = (rank == 0).then(|| Board::create(size)).transpose()?;
-        let mine = created.as_ref().map_or(0, |board| board.handle().to_word());
-        let first = launcher.allgather(&mine.to_le_bytes())?.swap_remove(0);
-        let handle = Handle::from_word(u64::from_le_bytes(first.try_into().unwrap_or_default()));
-        let board = created.map_or_else(|| Board::attach(handle), Ok)?;
-        Ok(Self {
-            rank,
-            size,
-            board,
-            collectives: Mutex::new(0),
-            launcher: Some(launcher),
-            foreign: None,
-        })
-    }
-
-    pub fn alone() -> Result<Self> {
-        let sizes = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"].into_iter();
-        let foreign = sizes
-            .filter_map(|name| Some((name, std::env::var(name).ok()?.parse().ok()?)))
-            .find(|(_, size)| *size > 1);
-        let board = Board::create(1)?;
-        Ok(Self { rank: 0, size: 1, board, collectives: Mutex::new(0), launcher: None, foreign })
-    }
-
     #[inline]
     pub fn rank(&self) -> usize {
         self.rank
@@ -64,31 +36,88 @@ impl Job {
         self.size
     }
 
+    #[inline]
+    pub fn topology(&self) -> &Topology {
+        &self.topology
+    }
+
+    #[inline]
+    pub fn node(&self) -> usize {
+        self.topology.node_of(self.rank)
+    }
+
+    /// The ranks of this node, this one included.
+    pub fn neighbours(&self) -> &[usize] {
+        self.topology.ranks_on(self.node())
+    }
+
+    /// The one choice of route: shared memory if true, and otherwise [`Self::far`].
+    #[inline]
+    pub fn is_near(&self, rank: usize) -> bool {
+        self.topology.node_of(rank) == self.node()
+    }
+
+    #[inline]
+    pub fn network(&self) -> Option<&Network> {
+        self.network.as_ref()
+    }
+
+    /// The network, for a caller that has met a rank which is not near.
+    pub fn far(&self) -> &Network {
+        self.network().expect("a job of several nodes has a network")
+    }
+
     pub fn is_launched(&self) -> bool {
         self.launcher.is_some()
     }
 
     /// Fails under a launcher whose ranks cannot be joined, where each would believe itself alone.
+    #[inline]
     pub fn check_launcher(&self) -> Result<()> {
-        let Some((variable, size)) = self.foreign else { return Ok(()) };
-        Err(Error::argument(
-            format!("another launcher started this process ({variable} is {size})"),
-            format!("Start the program with `diomp run -n {size}`, or unset {variable}"),
-        ))
+        self.unjoinable.clone().map_or(Ok(()), Err)
     }
 
+    #[inline]
+    pub fn bell(&self) -> Bell {
+        self.bell_of(self.rank)
+    }
+
+    /// `rank` is on this node.
+    #[inline]
+    pub fn bell_of(&self, rank: usize) -> Bell {
+        Bell(self.topology.seat_of(rank))
+    }
+
+    /// Call after a sequentially consistent change to what the bell's rank may wait for.
     #[inline]
     pub fn ring(&self, bell: Bell) {
         self.board.ring(bell);
     }
 
-    pub fn has_exited(&self, rank: usize) -> bool {
-        self.board.exited(rank).load(SeqCst) != 0
+    pub(crate) fn ring_all(&self) {
+        (0..self.neighbours().len()).for_each(|seat| self.ring(Bell(seat)));
     }
 
-    /// Marks the job as failed. True for the first caller in the job, who alone reports its cause.
-    pub fn claim_failure(&self) -> bool {
-        self.board.failed().swap(1, SeqCst) == 0
+    /// Collective over the node: returns each neighbour's `greeting`, which is not zero.
+    pub fn meet(&self, greeting: u64) -> Result<Vec<u64>> {
+        self.failed_start.clone().map_or(Ok(()), Err)?;
+        self.board.greeting(self.bell().0).store(greeting, SeqCst);
+        self.ring_all();
+        let all =
+            || (0..self.neighbours().len()).map(|seat| self.board.greeting(seat).load(SeqCst));
+        self.wait(|| Ok(all().all(|greeting| greeting != 0)))?;
+        Ok(all().collect())
+    }
+
+    /// Starts to answer other nodes. Call it once every service has been set.
+    pub fn open_for_requests(&'static self, fatal: Fatal) -> Result<()> {
+        self.serve_status();
+        self.network().map_or(Ok(()), |network| network.start(fatal))
+    }
+
+    pub fn add_counters(&self, stats: &Stats) {
+        stats.add(Counter::RankTableBytes, self.topology.bytes());
+        self.network().inspect(|network| network.add_counters(stats));
     }
 
     /// Asks the launcher to end every rank, the cause having been reported.
@@ -98,11 +127,8 @@ impl Job {
         }
     }
 
-    /// Waits until every rank has come here, so that this one's memory stays reachable.
-    pub fn leave(&self) -> Result<()> {
-        self.board.exited(self.rank).store(1, SeqCst);
-        self.ring(Bell::Job);
-        self.wait(Bell::Job, || Ok((0..self.size).all(|rank| self.has_exited(rank))))?;
-        self.launcher.as_ref().map_or(Ok(()), |launcher| launcher.finalize())
+    /// `diomp run` names a rank that died, and how, which is more than its peers can.
+    pub(crate) fn launcher_reports_deaths(&self) -> bool {
+        self.launcher.as_ref().is_some_and(|launcher| launcher.is_ours())
     }
 }

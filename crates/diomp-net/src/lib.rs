@@ -1,13 +1,23 @@
-//! Job start-up, and waiting for the ranks of one machine.
+//! Job start-up, waiting, and the ways between ranks: a shared board within a node, and libfabric
+//! between nodes.
 
 mod board;
 mod job;
 mod launcher;
+mod leave;
+pub mod network;
+mod patience;
 mod stall;
+mod start;
+mod status;
 pub mod thread;
+mod topology;
 mod wait;
+pub mod wire;
 
 pub use board::Bell;
-pub use job::Job;
+pub use job::{Fatal, Job};
 pub use launcher::{Launcher, check_rank, is_under_a_launcher, is_under_diomp_run};
-pub use wait::Collective;
+pub use patience::{Due, Patience};
+pub use topology::Topology;
+pub use wait::until;

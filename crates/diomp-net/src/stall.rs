@@ -1,16 +1,20 @@
 //! Tells a wait that can never end from one that is merely long.
 
 use crate::Job;
-use crate::wait::TICK;
+use crate::network::Reply;
+use crate::status::NodeStatus;
+use crate::wait::now;
 use diomp_base::{Error, ErrorKind, Result};
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::ClockId;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 /// A rank is stalled after this many ticks in which its threads hardly ran.
 const IDLE_TICKS: u32 = 8;
-/// A wait is hopeless after this many more ticks in which no rank could end it.
-const HOPELESS_TICKS: u32 = 6;
+/// A wait is hopeless after this many more surveys in which no rank could end it.
+const HOPELESS_SURVEYS: u32 = 6;
+/// A rank that is not stalled asks after the next node this often, so that its loss is noticed.
+const PING_TICKS: u32 = 20;
 
 pub(crate) struct Stall<'a> {
     job: &'a Job,
@@ -18,41 +22,47 @@ pub(crate) struct Stall<'a> {
     workers_spin: fn() -> bool,
     checked_at: Duration,
     cpu_time: Duration,
+    ticks: u32,
     idle_ticks: u32,
-    hopeless_ticks: u32,
+    hopeless_surveys: u32,
+    /// The answers of the nodes that follow this one, as far as they have been asked.
+    survey: Vec<Reply>,
 }
 
 impl<'a> Stall<'a> {
     pub fn new(job: &'a Job, workers_spin: fn() -> bool) -> Self {
-        let (checked_at, cpu_time) = (now(ClockId::Monotonic), now(ClockId::ProcessCPUTime));
-        Self { job, workers_spin, checked_at, cpu_time, idle_ticks: 0, hopeless_ticks: 0 }
+        Self {
+            job,
+            workers_spin,
+            checked_at: now(ClockId::Monotonic),
+            cpu_time: now(ClockId::ProcessCPUTime),
+            ticks: 0,
+            idle_ticks: 0,
+            hopeless_surveys: 0,
+            survey: Vec::new(),
+        }
     }
 
-    pub fn check(&mut self) -> Result<()> {
-        let (job, time) = (self.job, now(ClockId::Monotonic));
-        if time - self.checked_at < TICK {
-            return Ok(());
-        }
-        let cpu_time = now(ClockId::ProcessCPUTime);
+    pub fn tick(&mut self) -> Result<()> {
+        let (job, time, cpu_time) =
+            (self.job, now(ClockId::Monotonic), now(ClockId::ProcessCPUTime));
         // A busy thread of this rank may yet send what someone waits for.
         let idle =
             (self.workers_spin)() || cpu_time - self.cpu_time < (time - self.checked_at) / 20;
         (self.checked_at, self.cpu_time) = (time, cpu_time);
+        self.ticks = self.ticks.wrapping_add(1);
         self.idle_ticks = if idle { self.idle_ticks.saturating_add(1) } else { 0 };
-        let exited = (0..job.size()).find(|rank| job.has_exited(*rank));
-        let stalled =
-            exited.is_some() && self.idle_ticks >= IDLE_TICKS && !has_thread_that_will_resume();
+        let stalled = self.idle_ticks >= IDLE_TICKS && !has_thread_that_will_resume();
         let stalled_at = if stalled { time.as_nanos() as u64 } else { 0 };
-        job.board.stalled_at(job.rank()).store(stalled_at, SeqCst);
+        job.board.stalled_at(job.bell().0).store(stalled_at, SeqCst);
 
-        let recent = time.saturating_sub(3 * TICK).as_nanos() as u64;
-        let stuck = |rank| job.has_exited(rank) || job.board.stalled_at(rank).load(SeqCst) > recent;
-        let Some(exited) = exited.filter(|_| (0..job.size()).all(stuck)) else {
-            self.hopeless_ticks = 0;
+        let Some(status) = self.survey() else { return Ok(()) };
+        let Some(exited) = status.exited.filter(|_| status.is_stuck) else {
+            self.hopeless_surveys = 0;
             return Ok(());
         };
-        self.hopeless_ticks += 1;
-        if self.hopeless_ticks < HOPELESS_TICKS {
+        self.hopeless_surveys += 1;
+        if self.hopeless_surveys < HOPELESS_SURVEYS {
             return Ok(());
         }
         Err(Error::new(
@@ -61,16 +71,33 @@ impl<'a> Stall<'a> {
             "Have every rank send its signals and release its locks before it exits",
         ))
     }
+
+    /// The status of the whole job, once it is known. It asks twice as many nodes in each round,
+    /// and stops at the first that is at work, which is usually the next one.
+    fn survey(&mut self) -> Option<NodeStatus> {
+        let mut status = self.job.node_status();
+        for reply in &self.survey {
+            status = status.and(NodeStatus::from_reply(reply.get()?));
+        }
+        let (topology, asked) = (self.job.topology(), self.survey.len());
+        let others = topology.nodes() - 1;
+        let is_known = !status.is_stuck || asked == others;
+        let ask = match is_known {
+            false => asked..(2 * asked + 1).min(others),
+            true if self.ticks.is_multiple_of(PING_TICKS) || status.is_stuck => 0..others.min(1),
+            true => 0..0,
+        };
+        self.survey.truncate(ask.start);
+        let leaders = ask.map(|step| topology.leader((self.job.node() + 1 + step) % (others + 1)));
+        self.survey.extend(leaders.map(|leader| self.job.ask_status(leader)));
+        is_known.then_some(status)
+    }
 }
 
 impl Drop for Stall<'_> {
     fn drop(&mut self) {
-        self.job.board.stalled_at(self.job.rank()).store(0, SeqCst);
+        self.job.board.stalled_at(self.job.bell().0).store(0, SeqCst);
     }
-}
-
-pub(crate) fn now(clock: ClockId) -> Duration {
-    clock_gettime(clock).try_into().unwrap_or_default()
 }
 
 /// Whether a thread of this process sleeps or does I/O, after which it will go on by itself.

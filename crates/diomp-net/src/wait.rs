@@ -1,120 +1,192 @@
 //! Every wait for another rank: it spins briefly, then sleeps, and never outlives its hope.
+//!
+//! What takes several steps is written as a future. Nothing wakes futures one by one: whoever
+//! waits polls them whenever this rank's bell rings.
 
-use crate::stall::{Stall, now};
-use crate::{Bell, Job};
-use diomp_base::{Error, ErrorKind, Result};
-use rustix::time::ClockId;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use crate::network::{Done, Reply};
+use crate::stall::Stall;
+use crate::{Bell, Due, Job};
+use diomp_base::{Error, ErrorKind, Ranks, Result};
+use rustix::process::Pid;
+use rustix::time::{ClockId, clock_gettime};
+use std::pin::pin;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-const SPINS: usize = 256;
-/// Yielding lets a rank that shares this core run, and still answers faster than a futex.
-const YIELD_FOR: Duration = Duration::from_micros(200);
 /// A sleeper looks this often for what rings no bell: plain stores, failure, and stalls.
 pub(crate) const TICK: Duration = Duration::from_millis(50);
 
-/// The calls that every rank must make in the same order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Collective {
-    Start,
-    Barrier,
-    Alloc,
-    TargetAlloc,
-    Free,
-    Share,
+/// How often to look without a pause, and then for how long between yields. Yielding lets a rank
+/// that shares this core run, and still answers faster than a futex.
+const ON_ONE_NODE: (usize, Duration) = (128, Duration::from_micros(200));
+/// A look at the network takes longer, and so does an answer.
+const WITH_NETWORK: (usize, Duration) = (8, Duration::from_millis(2));
+
+#[inline]
+pub(crate) fn now(clock: ClockId) -> Duration {
+    clock_gettime(clock).try_into().unwrap_or_default()
 }
 
-const COLLECTIVE_NAMES: [&str; 6] =
-    ["start-up", "ompx_barrier", "ompx_alloc", "ompx_target_alloc", "ompx_free", "ompx_share"];
+/// A future of the first value that `look` gives.
+#[inline]
+pub fn until<T>(mut look: impl FnMut() -> Option<T>) -> impl Future<Output = T> {
+    std::future::poll_fn(move |_| look().map_or(Poll::Pending, Poll::Ready))
+}
 
 impl Job {
-    /// Waits until every rank has made this call, and shows `visit` each rank's `argument`.
-    pub fn collective(
+    /// Polls `future` to its end, and calls `meanwhile` between polls.
+    #[inline]
+    pub fn block_on<T>(
         &self,
-        call: Collective,
-        argument: u64,
-        mut visit: impl FnMut(usize, u64),
-    ) -> Result<()> {
-        let mut made = self.collectives.lock();
-        *made += 1;
-        let sequence = *made;
-        self.board.argument(self.rank(), sequence).store(argument, Relaxed);
-        self.board.arrival(self.rank(), sequence).store(sequence << 8 | call as u64, SeqCst);
-        self.ring(Bell::Job);
-        let mut next = 0;
-        self.wait(Bell::Job, || {
-            while next < self.size() && self.has_arrived(next, sequence, call)? {
-                visit(next, self.board.argument(next, sequence).load(Relaxed));
-                next += 1;
+        future: impl Future<Output = Result<T>>,
+        meanwhile: impl Fn(),
+    ) -> Result<T> {
+        let (mut future, mut output) = (pin!(future), None);
+        self.wait(|| {
+            match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(result) => output = Some(result?),
+                Poll::Pending => meanwhile(),
             }
-            for later in next + 1..self.size() {
-                self.has_arrived(later, sequence, call)?;
+            Ok(output.is_some())
+        })?;
+        Ok(output.expect("the wait ends with an output"))
+    }
+
+    /// Waits for transfers or requests to other nodes.
+    pub fn wait_for_network(&self, is_done: impl Fn() -> bool) -> Result<()> {
+        let mut patience = self.patience();
+        self.wait(|| {
+            if is_done() {
+                return Ok(true);
             }
-            Ok(next == self.size())
+            let (due, silent) =
+                (patience.due(), || format!("an answer from {}", Ranks(self.far().awaited())));
+            patience.report(due, "the network", silent).map(|()| false)
         })
     }
 
-    fn has_arrived(&self, rank: usize, sequence: u64, call: Collective) -> Result<bool> {
-        // In this order, since a rank may arrive and then exit between the two loads.
-        let exited = self.has_exited(rank);
-        let arrival = self.board.arrival(rank, sequence).load(SeqCst);
-        let cause = if arrival == sequence << 8 | call as u64 {
-            return Ok(true);
-        } else if arrival >> 8 == sequence {
-            let theirs = COLLECTIVE_NAMES.get(arrival as usize % 256).unwrap_or(&"something else");
-            format!("rank {rank} called {theirs} instead")
-        } else if exited {
-            format!("rank {rank} exited without making this call")
-        } else {
-            return Ok(false);
-        };
-        let remedy = "Make the same collective calls in the same order on every rank";
-        Err(Error::new(ErrorKind::Peer, cause, remedy))
+    pub fn wait_until_done(&self, done: &Done) -> Result<()> {
+        self.wait_for_network(|| done.is_done())
+    }
+
+    pub fn wait_for_reply<'a>(&self, reply: &'a Reply) -> Result<&'a [u8]> {
+        self.wait_for_network(|| reply.get().is_some())?;
+        Ok(reply.get().unwrap_or_default())
     }
 
     /// Waits for `ready`, which any rank may bring about. Fails once a rank has exited and all the
     /// others sit idle in such waits. `workers_spin` tells whether idle threads keep running.
+    /// Without a bell, `ready` asks another node, and is called at growing intervals.
     pub fn wait_for_any_rank(
         &self,
-        bell: Bell,
+        call: &str,
+        bell: Option<Bell>,
         workers_spin: fn() -> bool,
+        missing: impl Fn() -> String,
         mut ready: impl FnMut() -> Result<bool>,
     ) -> Result<()> {
-        if self.spin(&mut ready)? {
-            return Ok(());
-        }
-        let mut stall = Stall::new(self, workers_spin);
-        self.sleep(bell, || if ready()? { Ok(true) } else { stall.check().map(|()| false) })
-    }
-
-    pub(crate) fn wait(&self, bell: Bell, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
-        if self.spin(&mut ready)? { Ok(()) } else { self.sleep(bell, ready) }
-    }
-
-    fn spin(&self, ready: &mut impl FnMut() -> Result<bool>) -> Result<bool> {
-        for _ in 0..SPINS {
+        let (mut patience, mut stall) = (self.patience(), None);
+        let mut watched = || {
             if ready()? {
                 return Ok(true);
             }
-            std::hint::spin_loop();
-        }
-        let deadline = now(ClockId::Monotonic) + YIELD_FOR;
-        while now(ClockId::Monotonic) < deadline {
-            std::thread::yield_now();
-            if ready()? {
-                return Ok(true);
+            let due = patience.due();
+            if due != Due::Nothing {
+                stall.get_or_insert_with(|| Stall::new(self, workers_spin)).tick()?;
             }
+            patience.report(due, call, &missing).map(|()| false)
+        };
+        if let Some(bell) = bell {
+            return self.wait_at(bell, watched);
         }
-        Ok(false)
-    }
-
-    fn sleep(&self, bell: Bell, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
-        while !self.board.sleep_unless(bell, TICK, &mut ready)? {
-            if self.board.failed().load(SeqCst) != 0 {
-                return Err(Error::new(ErrorKind::Peer, "another rank failed", "See its message")
-                    .secondhand());
-            }
+        let mut pause = Duration::from_micros(10);
+        while !watched()? {
+            self.check_others()?;
+            std::thread::sleep(pause);
+            pause = (pause + pause / 4).min(TICK / 4);
         }
         Ok(())
+    }
+
+    /// Waits for what rings this rank's bell. `ready` keeps its own [`crate::Patience`].
+    #[inline]
+    pub fn wait(&self, ready: impl FnMut() -> Result<bool>) -> Result<()> {
+        self.wait_at(self.bell(), ready)
+    }
+
+    #[inline]
+    fn wait_at(&self, bell: Bell, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
+        let (spins, yield_for) = if self.network.is_some() { WITH_NETWORK } else { ON_ONE_NODE };
+        for _ in 0..spins {
+            if ready()? {
+                return Ok(());
+            }
+            match self.network() {
+                Some(network) => network.poll(),
+                None => std::hint::spin_loop(),
+            }
+        }
+        self.wait_longer(bell, yield_for, &mut ready)
+    }
+
+    #[inline(never)]
+    fn wait_longer(
+        &self,
+        bell: Bell,
+        yield_for: Duration,
+        ready: &mut dyn FnMut() -> Result<bool>,
+    ) -> Result<()> {
+        loop {
+            let deadline = now(ClockId::Monotonic) + yield_for;
+            while now(ClockId::Monotonic) < deadline {
+                std::thread::yield_now();
+                self.network().inspect(|network| network.poll());
+                if ready()? {
+                    return Ok(());
+                }
+            }
+            // A bell that rings soon means that a long operation is under way, whose next step is
+            // best met awake.
+            let soon = now(ClockId::Monotonic) + TICK / 4;
+            loop {
+                self.network().inspect(|network| network.hand_over());
+                if self.board.sleep_unless(bell, TICK, &mut *ready)? {
+                    return Ok(());
+                }
+                if let Err(error) = self.check_others() {
+                    return if ready()? { Ok(()) } else { Err(error) };
+                }
+                if now(ClockId::Monotonic) < soon {
+                    break;
+                }
+            }
+        }
+    }
+
+    fn check_others(&self) -> Result<()> {
+        if self.board.failed().load(SeqCst) != 0 {
+            return Err(
+                Error::new(ErrorKind::Peer, "another rank failed", "See its message").secondhand()
+            );
+        }
+        self.network().map_or(Ok(()), |network| network.check())?;
+        if self.launcher_reports_deaths() { Ok(()) } else { self.check_next_neighbour() }
+    }
+
+    /// Some launchers let a job run on when one of its ranks dies. Each rank watches the next.
+    fn check_next_neighbour(&self) -> Result<()> {
+        let seat = (self.bell().0 + 1) % self.neighbours().len();
+        let process = Pid::from_raw(self.board.process(seat).load(SeqCst) as i32);
+        match process.map(rustix::process::test_kill_process) {
+            Some(Err(rustix::io::Errno::SRCH)) if self.board.over().load(SeqCst) == 0 => {
+                Err(Error::new(
+                    ErrorKind::Peer,
+                    format!("{} died", self.topology.name(self.neighbours()[seat])),
+                    "See what the launcher says of it",
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -33,7 +33,12 @@ pub struct Witness<'a> {
     seen: u64,
 }
 
-impl Witness<'_> {
+impl<'a> Witness<'a> {
+    /// Holds until `tag` changes.
+    pub fn of(tag: &'a AtomicU64) -> Self {
+        Self { tag, seen: tag.load(Acquire) }
+    }
+
     /// For memory that no directory tracks.
     pub const ALWAYS: Witness<'static> = {
         static NEVER_CHANGED: AtomicU64 = AtomicU64::new(0);
@@ -70,6 +75,11 @@ impl Directory {
     /// What the owner has published so far of the item and epoch that `name` belongs to.
     pub fn tally(&self, name: Name) -> Tally {
         self.read(name.of_tally()).map(|(value, _)| Tally::from_words(value)).unwrap_or_default()
+    }
+
+    /// What the owner has posted under `key`.
+    pub fn notice(&self, key: u64) -> Option<[u64; 3]> {
+        self.read(Name::notice(key)).map(|(words, _)| words)
     }
 
     fn read(&self, name: Name) -> Option<([u64; 3], Witness<'_>)> {
@@ -140,8 +150,7 @@ fn triple(slot: &[AtomicU64], at: usize) -> [u64; 3] {
 }
 
 fn name_in(slot: &[AtomicU64]) -> Name {
-    let [item, epoch, index] = triple(slot, NAME);
-    Name { item, epoch, index }
+    Name::from_words(triple(slot, NAME))
 }
 
 /// The owner's private half of a [`Directory`]. There is one, so `&mut` serialises changes.
@@ -230,7 +239,7 @@ mod tests {
             let mut model = HashMap::new();
             let mut outdated = Vec::new();
             for (action, key, value) in steps {
-                let name = Name::collective(key);
+                let name = Name::notice(key);
                 outdated.extend(model.remove(&key).map(|(_, witness)| witness));
                 if action == 0 {
                     writer.remove(&owner, name);
@@ -240,7 +249,7 @@ mod tests {
                 }
             }
             for key in 0..400 {
-                let seen = peer.read(Name::collective(key)).map(|(value, _)| value);
+                let seen = peer.read(Name::notice(key)).map(|(value, _)| value);
                 prop_assert_eq!(seen, model.get(&key).map(|(value, _)| *value));
             }
             prop_assert!(model.values().all(|(_, witness)| witness.holds()));
@@ -251,18 +260,18 @@ mod tests {
     #[test]
     fn a_reader_never_misses_an_entry_while_the_table_changes() {
         let (directory, mut writer) = (Directory::create().unwrap(), Writer::default());
-        writer.set(&directory, Name::collective(0), [0; 3]).unwrap();
+        writer.set(&directory, Name::notice(0), [0; 3]).unwrap();
         let done = AtomicBool::new(false);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 while !done.load(Relaxed) {
-                    let ([a, b, c], _) = directory.read(Name::collective(0)).unwrap();
+                    let ([a, b, c], _) = directory.read(Name::notice(0)).unwrap();
                     assert!(a == b && b == c);
                 }
             });
             for round in 1..50_000 {
-                writer.set(&directory, Name::collective(round), [1, 2, 3]).unwrap();
-                writer.set(&directory, Name::collective(0), [round; 3]).unwrap();
+                writer.set(&directory, Name::notice(round), [1, 2, 3]).unwrap();
+                writer.set(&directory, Name::notice(0), [round; 3]).unwrap();
             }
             done.store(true, Relaxed);
         });

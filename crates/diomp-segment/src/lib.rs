@@ -8,11 +8,13 @@ mod directory;
 mod free_list;
 mod memory;
 mod name;
+mod peers;
 mod registry;
 mod segment;
 
 pub use directory::{Directory, Witness};
 pub use memory::GlobalMemory;
 pub use name::{Label, Name, Placement, Space, Tally};
+pub use peers::Peers;
 pub use registry::{Buffer, Found};
 pub use segment::{Block, Layout, Segment};

@@ -1,16 +1,21 @@
-use crate::registry::Registry;
-use crate::{Block, Directory, Found, Label, Layout, Name, Segment, Space};
+use crate::registry::{KnownTo, Registry};
+use crate::{Block, Directory, Found, Label, Layout, Name, Placement, Segment, Space};
 use diomp_base::{MAX_DEVICES, Result, layout};
 use diomp_device::cpu::Cpu;
 use parking_lot::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+type Withdraw = Box<dyn Fn(usize) + Send + Sync>;
 
 /// All the global memory of one rank.
 pub struct GlobalMemory {
     segments: Vec<Segment>,
     directory: Directory,
     registry: Mutex<Registry>,
-    used: AtomicBool,
+    /// The segments from this index on have never been used.
+    used: AtomicUsize,
+    withdraw: OnceLock<Withdraw>,
 }
 
 impl GlobalMemory {
@@ -23,7 +28,8 @@ impl GlobalMemory {
             segments,
             directory: Directory::create()?,
             registry: Mutex::default(),
-            used: AtomicBool::new(false),
+            used: AtomicUsize::new(0),
+            withdraw: OnceLock::new(),
         })
     }
 
@@ -37,13 +43,15 @@ impl GlobalMemory {
 
     /// Memory that peers cannot reach.
     pub fn allocate(&self, space: Space, layout: Layout) -> Result<Block> {
-        self.used.store(true, Ordering::Relaxed);
+        if self.used.load(Ordering::Relaxed) <= space.index() {
+            self.used.fetch_max(space.index() + 1, Ordering::Relaxed);
+        }
         self.segment(space).allocate(layout)
     }
 
     /// Whether anything was ever allocated. Takes no lock, so it is safe after `fork`.
     pub fn is_used(&self) -> bool {
-        self.used.load(Ordering::Relaxed)
+        self.used.load(Ordering::Relaxed) > 0
     }
 
     /// Memory that peers can reach: at once if `label` has a source position, and otherwise after
@@ -63,14 +71,37 @@ impl GlobalMemory {
         Ok(block)
     }
 
-    /// From now on the published buffer that starts at `address` goes by `name`.
-    pub fn add_name(&self, address: usize, name: Name) -> Result<()> {
-        self.change(|registry| registry.add_name(&self.directory, address, name))
+    /// From now on the published buffer that starts at `address` goes by `name` with `ranks`.
+    pub fn add_name(&self, address: usize, name: Name, ranks: KnownTo) -> Result<()> {
+        self.change(|registry| registry.add_name(&self.directory, address, name, ranks))
+    }
+
+    /// What `rank` calls its match for the published buffer that starts at `address`.
+    pub fn name_known_to(&self, rank: usize, address: usize) -> Option<Name> {
+        self.registry.lock().name_known_to(rank, address)
+    }
+
+    /// Puts up words for the ranks of this node to read with [`Directory::notice`].
+    pub fn post_notice(&self, key: u64, words: [u64; 3]) -> Result<()> {
+        self.registry.lock().writer.set(&self.directory, Name::notice(key), words)
+    }
+
+    pub fn remove_notice(&self, key: u64) {
+        self.registry.lock().writer.remove(&self.directory, Name::notice(key));
+    }
+
+    /// `withdraw` gets the address of each published buffer that is freed: after it has left the
+    /// directory, and before its memory can be used again.
+    pub fn before_reuse(&self, withdraw: impl Fn(usize) + Send + Sync + 'static) {
+        self.withdraw.get_or_init(|| Box::new(withdraw));
     }
 
     pub fn free(&self, block: Block) {
         if block.published {
             self.change(|registry| registry.remove(&self.directory, block.address()));
+            if let Some(withdraw) = self.withdraw.get() {
+                withdraw(block.address());
+            }
         }
         self.segment(block.placement().space).free(block);
     }
@@ -81,7 +112,21 @@ impl GlobalMemory {
 
     /// The space whose chunks hold `address`, allocated or not.
     pub fn space_of(&self, address: usize) -> Option<Space> {
-        self.segments.iter().position(|segment| segment.contains(address)).map(Space::from_index)
+        self.locate(address).map(|placement| placement.space)
+    }
+
+    /// Where `address` lies, allocated or not. The size is zero.
+    pub fn locate(&self, address: usize) -> Option<Placement> {
+        let used = &self.segments[..self.used.load(Ordering::Relaxed)];
+        used.iter().enumerate().find_map(|(index, segment)| {
+            let (chunk, offset) = segment.locate(address)?;
+            Some(Placement { space: Space::from_index(index), chunk, offset, size: 0 })
+        })
+    }
+
+    /// The reverse of [`Self::locate`].
+    pub fn address_of(&self, placement: Placement) -> Option<usize> {
+        Some(self.segment(placement.space).base(placement.chunk)? + placement.offset)
     }
 
     /// Ends the counting of buffers around `barrier`, which waits for every rank.

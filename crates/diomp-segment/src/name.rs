@@ -11,14 +11,14 @@ pub enum Space {
 }
 
 impl Space {
-    pub(crate) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         match self {
             Self::Host => 0,
             Self::Device(device) => device + 1,
         }
     }
 
-    pub(crate) fn from_index(index: usize) -> Self {
+    pub fn from_index(index: usize) -> Self {
         index.checked_sub(1).map_or(Self::Host, Self::Device)
     }
 }
@@ -46,7 +46,7 @@ impl Label {
         let item = position.map(|position| {
             let mut hasher = DefaultHasher::new();
             position.hash(&mut hasher);
-            hasher.finish().max(Name::COLLECTIVE + 1)
+            hasher.finish().max(Name::NOTICE + 1)
         });
         Self { text: text.into(), item }
     }
@@ -72,14 +72,24 @@ pub struct Name {
 
 impl Name {
     const COLLECTIVE: u64 = 0;
+    const NOTICE: u64 = 1;
 
-    /// The name given by the job's `sequence`-th collective allocation or share.
-    pub fn collective(sequence: u64) -> Self {
-        Self { item: Self::COLLECTIVE, epoch: 0, index: sequence }
+    /// The name given by the `sequence`-th collective call of a group.
+    pub fn collective(group: u64, sequence: u64) -> Self {
+        Self { item: Self::COLLECTIVE, epoch: group, index: sequence }
     }
 
-    pub fn is_collective(self) -> bool {
-        self.item == Self::COLLECTIVE
+    /// Under this name stand words that are not about a buffer.
+    pub(crate) fn notice(key: u64) -> Self {
+        Self { item: Self::NOTICE, epoch: 0, index: key }
+    }
+
+    pub fn to_words(self) -> [u64; 3] {
+        [self.item, self.epoch, self.index]
+    }
+
+    pub fn from_words([item, epoch, index]: [u64; 3]) -> Self {
+        Self { item, epoch, index }
     }
 
     /// Under this name stands the [`Tally`] of the buffer's item and epoch.
@@ -98,11 +108,11 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn to_words(self) -> [u64; 3] {
+    pub fn to_words(self) -> [u64; 3] {
         [self.final_count.unwrap_or(0), self.concurrent.into(), 0]
     }
 
-    pub(crate) fn from_words([count, concurrent, _]: [u64; 3]) -> Self {
+    pub fn from_words([count, concurrent, _]: [u64; 3]) -> Self {
         Self { final_count: (count > 0).then_some(count), concurrent: concurrent != 0 }
     }
 }
@@ -119,12 +129,12 @@ pub struct Placement {
 impl Placement {
     const SPACE_SHIFT: u32 = 56;
 
-    pub(crate) fn to_words(self) -> [u64; 3] {
+    pub fn to_words(self) -> [u64; 3] {
         let offset = (self.space.index() << Self::SPACE_SHIFT | self.offset) as u64;
         [self.chunk.to_word(), offset, self.size as u64]
     }
 
-    pub(crate) fn from_words([chunk, offset, size]: [u64; 3]) -> Self {
+    pub fn from_words([chunk, offset, size]: [u64; 3]) -> Self {
         Self {
             space: Space::from_index((offset >> Self::SPACE_SHIFT) as usize),
             chunk: Handle::from_word(chunk),

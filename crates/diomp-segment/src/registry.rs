@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A published buffer.
 #[derive(Clone, Copy, Debug)]
@@ -18,8 +19,15 @@ pub struct Buffer {
     /// As in [`crate::Layout`].
     pub lead: usize,
     pub label: &'static Label,
-    /// What its match is called on other ranks, if it can have one.
+    /// Its latest name, if it has any.
     pub name: Option<Name>,
+}
+
+impl Buffer {
+    /// Its addresses and the spare byte after them, so never empty.
+    pub fn block(&self) -> Range<usize> {
+        self.address..self.address + self.size + 1
+    }
 }
 
 pub enum Found {
@@ -29,12 +37,15 @@ pub enum Found {
     Gap(Range<usize>),
 }
 
+/// Ranks in ascending order, or None for all.
+pub type KnownTo = Option<Arc<[usize]>>;
+
 struct Record {
     placement: Placement,
     lead: usize,
     label: &'static Label,
-    /// The last is the one this rank goes by. Peers that were paired earlier use the others.
-    names: SmallVec<[Name; 1]>,
+    /// Oldest first.
+    names: SmallVec<[(Name, KnownTo); 1]>,
 }
 
 /// The use of one item in one epoch. It lasts while the epoch or any of its buffers does.
@@ -47,7 +58,7 @@ struct Usage {
 
 #[derive(Default)]
 pub(crate) struct Registry {
-    writer: Writer,
+    pub(crate) writer: Writer,
     records: BTreeMap<usize, Record>,
     epoch: u64,
     usage: FxHashMap<Name, Usage>,
@@ -79,7 +90,7 @@ impl Registry {
             self.writer.set(directory, name, placement.to_words())?;
             usage.made += 1;
             usage.live += 1;
-            names.push(name);
+            names.push((name, None));
         }
         self.records.insert(block.address(), Record { placement, lead: block.lead, label, names });
         Ok(())
@@ -90,17 +101,24 @@ impl Registry {
         directory: &Directory,
         address: usize,
         name: Name,
+        ranks: KnownTo,
     ) -> Result<()> {
         if let Some(record) = self.records.get_mut(&address) {
             self.writer.set(directory, name, record.placement.to_words())?;
-            record.names.push(name);
+            record.names.push((name, ranks));
         }
         Ok(())
     }
 
+    pub(crate) fn name_known_to(&self, rank: usize, address: usize) -> Option<Name> {
+        let mut newest_first = self.records.get(&address)?.names.iter().rev();
+        let knows = |ranks: &Arc<[usize]>| ranks.binary_search(&rank).is_ok();
+        newest_first.find(|(_, ranks)| ranks.as_ref().is_none_or(knows)).map(|(name, _)| *name)
+    }
+
     pub(crate) fn remove(&mut self, directory: &Directory, address: usize) {
         let Some(record) = self.records.remove(&address) else { return };
-        for name in record.names {
+        for (name, _) in record.names {
             self.writer.remove(directory, name);
             if let Entry::Occupied(mut usage) = self.usage.entry(name.of_tally()) {
                 usage.get_mut().live -= 1;
@@ -134,7 +152,7 @@ impl Registry {
         if let Some((&start, record)) = self.records.range(..=address).next_back() {
             let Placement { size, space, .. } = record.placement;
             if address <= start + size {
-                let name = record.names.last().copied();
+                let name = record.names.last().map(|(name, _)| *name);
                 return Found::Buffer(Buffer {
                     address: start,
                     size,

@@ -3,7 +3,7 @@
 use crate::free_list::{FreeList, GRAIN};
 use crate::{Placement, Space};
 use diomp_base::{Bytes, Error, ErrorKind, Result, settings};
-use diomp_device::{Chunk, Device, PAGE};
+use diomp_device::{Chunk, Device, Handle, PAGE};
 use parking_lot::Mutex;
 use std::ops::Range;
 
@@ -88,9 +88,17 @@ impl Segment {
         self.state.lock().peak
     }
 
-    pub(crate) fn contains(&self, address: usize) -> bool {
-        let offset_in = |region: &Region| address.wrapping_sub(region.chunk.base());
-        self.state.lock().regions.iter().any(|region| offset_in(region) < region.size())
+    /// The chunk that holds `address`, and the offset in it.
+    pub(crate) fn locate(&self, address: usize) -> Option<(Handle, usize)> {
+        self.state.lock().regions.iter().find_map(|region| {
+            let offset = address.wrapping_sub(region.chunk.base());
+            (offset < region.size()).then(|| (region.chunk.handle(), offset))
+        })
+    }
+
+    pub(crate) fn base(&self, chunk: Handle) -> Option<usize> {
+        let state = self.state.lock();
+        state.regions.iter().find(|region| region.chunk.handle() == chunk).map(|r| r.chunk.base())
     }
 
     pub(crate) fn allocate(&self, layout: Layout) -> Result<Block> {

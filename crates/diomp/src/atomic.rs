@@ -1,53 +1,131 @@
-//! Atomics on words of global memory. Ranks of one machine use the processor's own.
+//! Atomics on words of global memory.
+//!
+//! A processor of the owner's node always makes them, since a network card's atomics need not be
+//! atomic with respect to those of processors.
 
 use crate::Runtime;
+use crate::far::{accepted, guarded};
+use crate::transfer::Place;
 use diomp_base::{Error, Result};
-use diomp_net::Bell;
+use diomp_net::network::{Network, Service};
+use diomp_net::wire::Writer;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
-/// # Safety
-/// The type is an atomic integer: any bits are valid, and it is as aligned as it is large.
-pub unsafe trait Word: 'static {}
+#[derive(Clone, Copy, Debug)]
+pub enum Integer {
+    I32,
+    U32,
+    I64,
+    U64,
+}
 
-// SAFETY: each is an atomic integer.
-unsafe impl Word for AtomicI32 {}
-// SAFETY: as above.
-unsafe impl Word for AtomicU32 {}
-// SAFETY: as above.
-unsafe impl Word for AtomicI64 {}
-// SAFETY: as above.
-unsafe impl Word for AtomicU64 {}
+#[derive(Clone, Copy, Debug)]
+pub enum Update {
+    Load,
+    Swap,
+    CompareSwap,
+    Add,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+}
+
+const INTEGERS: [Integer; 4] = [Integer::I32, Integer::U32, Integer::I64, Integer::U64];
+const UPDATES: [Update; 9] = {
+    use Update::*;
+    [Load, Swap, CompareSwap, Add, And, Or, Xor, Min, Max]
+};
+
+/// Values are cast to and from the integer's type.
+#[derive(Clone, Copy, Debug)]
+pub struct Atomic {
+    pub integer: Integer,
+    pub update: Update,
+    pub value: u64,
+    pub expected: u64,
+}
+
+impl Atomic {
+    #[inline]
+    fn size(self) -> usize {
+        if matches!(self.integer, Integer::I32 | Integer::U32) { 4 } else { 8 }
+    }
+
+    /// Returns the earlier value.
+    ///
+    /// # Safety
+    /// `address` is an aligned word of global memory.
+    #[inline(always)]
+    unsafe fn apply(self, address: usize) -> u64 {
+        macro_rules! on {
+            ($atomic:ty) => {{
+                // SAFETY: the caller's contract; chunks stay mapped for the life of the process.
+                let (word, value) = (unsafe { <$atomic>::from_ptr(address as _) }, self.value as _);
+                (match self.update {
+                    Update::Load => word.load(SeqCst),
+                    Update::Swap => word.swap(value, SeqCst),
+                    Update::CompareSwap => word
+                        .compare_exchange(self.expected as _, value, SeqCst, SeqCst)
+                        .unwrap_or_else(|found| found),
+                    Update::Add => word.fetch_add(value, SeqCst),
+                    Update::And => word.fetch_and(value, SeqCst),
+                    Update::Or => word.fetch_or(value, SeqCst),
+                    Update::Xor => word.fetch_xor(value, SeqCst),
+                    Update::Min => word.fetch_min(value, SeqCst),
+                    Update::Max => word.fetch_max(value, SeqCst),
+                }) as u64
+            }};
+        }
+        match self.integer {
+            Integer::I32 => on!(AtomicI32),
+            Integer::U32 => on!(AtomicU32),
+            Integer::I64 => on!(AtomicI64),
+            Integer::U64 => on!(AtomicU64),
+        }
+    }
+}
 
 impl Runtime {
-    /// Applies `operation` to the word that `address` names on `rank`, and wakes its waiters.
-    #[inline]
-    pub fn atomic<W: Word, T>(
-        &'static self,
-        rank: i32,
-        address: usize,
-        operation: impl FnOnce(&W) -> T,
-    ) -> Result<T> {
+    /// Applies it to the word that `address` names on `rank`, and wakes that rank's waiters.
+    #[inline(always)]
+    pub fn atomic(&'static self, rank: i32, address: usize, atomic: Atomic) -> Result<u64> {
         let rank = self.check_rank(rank)?;
-        let result = operation(self.word(rank, address)?);
-        self.job.ring(Bell::Rank(rank));
-        Ok(result)
+        self.atomic_at(rank, self.words(rank, address, atomic.size(), 1)?, atomic)
     }
 
-    #[inline]
-    pub(crate) fn word<W: Word>(&'static self, rank: usize, address: usize) -> Result<&'static W> {
-        Ok(&self.words(rank, address, 1)?[0])
+    /// `word` is from [`Self::words`].
+    #[inline(always)]
+    pub(crate) fn atomic_at(&self, rank: usize, word: Place, atomic: Atomic) -> Result<u64> {
+        if word.far.is_some() {
+            return self.atomic_far(rank, word.address, atomic);
+        }
+        // SAFETY: it was checked.
+        let earlier = unsafe { atomic.apply(word.address) };
+        // A waiter that looks must not wake the others, or they would keep each other awake.
+        let is_unchanged = match atomic.update {
+            Update::CompareSwap => earlier != atomic.expected,
+            update => matches!(update, Update::Load),
+        };
+        if !is_unchanged {
+            self.job.ring(self.job.bell_of(rank));
+        }
+        Ok(earlier)
     }
 
+    /// The first of `count` words of `size` bytes, checked.
     #[inline]
-    pub(crate) fn words<W: Word>(
+    pub(crate) fn words(
         &'static self,
         rank: usize,
         address: usize,
+        size: usize,
         count: usize,
-    ) -> Result<&'static [W]> {
-        let size = size_of::<W>();
-        let target = self.remote(rank, address, count.saturating_mul(size))?.translate(address);
-        if !target.is_multiple_of(size) {
+    ) -> Result<Place> {
+        let first = self.remote(rank, address, count.saturating_mul(size))?.place(address);
+        if !first.address.is_multiple_of(size) {
             return Err(Error::argument(
                 format!(
                     "{address:#x} names a word on rank {rank} that is not aligned to {size} bytes"
@@ -55,7 +133,30 @@ impl Runtime {
                 "Use a naturally aligned integer",
             ));
         }
-        // SAFETY: in bounds and aligned, and chunks stay mapped for the life of the process.
-        Ok(unsafe { std::slice::from_raw_parts(target as *const W, count) })
+        Ok(first)
+    }
+
+    fn atomic_far(&self, rank: usize, address: usize, atomic: Atomic) -> Result<u64> {
+        let Atomic { integer, update, value, expected } = atomic;
+        let request =
+            Writer::words([address as u64, integer as u64, update as u64, value, expected]);
+        let reply = self.job.far().ask(rank, Service::Atomic, request);
+        Ok(accepted(rank, self.job.wait_for_reply(&reply)?)?.word())
+    }
+
+    pub(crate) fn serve_atomics(&'static self, network: &'static Network) {
+        network.serve(Service::Atomic, |_, mut request| {
+            let address = request.size();
+            let (integer, update) = (
+                INTEGERS[request.size() % INTEGERS.len()],
+                UPDATES[request.size() % UPDATES.len()],
+            );
+            let atomic =
+                Atomic { integer, update, value: request.word(), expected: request.word() };
+            guarded(self, address, atomic.size(), |reply| {
+                // SAFETY: it is exposed, and the sender checked its alignment.
+                reply.word(unsafe { atomic.apply(address) })
+            })
+        });
     }
 }

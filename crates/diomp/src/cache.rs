@@ -2,6 +2,7 @@
 //!
 //! An entry holds while this rank's layout is unchanged and the peer's buffer still exists.
 
+use crate::far::Far;
 use diomp_base::layout;
 use diomp_segment::{Space, Witness};
 use std::cell::Cell;
@@ -11,12 +12,12 @@ const SETS: usize = 8;
 const WAYS: usize = 8;
 
 /// A range of the caller's addresses, and the memory that it stands for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Window {
     pub start: usize,
     /// How many addresses from `start` it answers for.
     pub span: usize,
-    /// What `start` stands for, as an address in this process.
+    /// What `start` stands for, as an address in this process, or in its owner's if it is far.
     pub target: usize,
     /// How many bytes from `target` may be accessed.
     pub room: usize,
@@ -24,6 +25,7 @@ pub(crate) struct Window {
     /// Set if the addresses are host addresses that stand for their copies on this device.
     pub mapped_on: Option<usize>,
     pub witness: Witness<'static>,
+    pub far: Option<Far>,
 }
 
 impl Window {
@@ -37,6 +39,7 @@ impl Window {
             space: Space::Host,
             mapped_on: None,
             witness: Witness::ALWAYS,
+            far: None,
         }
     }
 
@@ -119,6 +122,12 @@ impl Cache {
     pub fn remote(&self, rank: usize) -> &Set {
         &self.remote[rank % SETS]
     }
+}
+
+/// The key of a remote argument's entry. A far one's is one that [`both`] never asks for.
+#[inline]
+pub(crate) fn remote_key(rank: usize, is_near: bool) -> usize {
+    if is_near { rank } else { rank | 1 << 32 }
 }
 
 /// The key of a local argument's entry.

@@ -1,118 +1,179 @@
-//! The barrier, and the collective calls that make and pair buffers.
+//! Collectives as a program calls them: waited for, as a request, or as part of a task.
 
 use crate::Runtime;
-use diomp_base::{Error, ErrorKind, Result};
-use diomp_net::Collective;
-use diomp_segment::{Block, Label, Layout, Name, Space};
-use std::sync::LazyLock;
+use diomp_base::{Error, ErrorKind, Reduction, Result};
+use diomp_ccl::{Call, Group, LocalBuffers, Name, Work};
+use diomp_net::network::Done;
+use diomp_net::until;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, OnceLock};
 
-/// The argument by which a rank says that its part of a collective call failed.
-const FAILED: u64 = 1 << 63;
+/// A collective's arguments, unchecked.
+pub struct Arguments {
+    pub name: Name,
+    pub buffers: Result<LocalBuffers>,
+    /// Of a block: in elements for a reduction, and otherwise in bytes.
+    pub count: usize,
+    /// The codes of the type and the operation.
+    pub reduction: Option<(i32, i32)>,
+    pub root: i32,
+}
 
-static HOST_LABEL: LazyLock<Label> = LazyLock::new(|| Label::unplaced("memory from ompx_alloc"));
-static DEVICE_LABEL: LazyLock<Label> =
-    LazyLock::new(|| Label::unplaced("memory from ompx_target_alloc"));
+type Outcome = Arc<OnceLock<Result<()>>>;
+
+/// Numbers are never used again, so a stale request is recognised.
+#[derive(Default)]
+pub(crate) struct Requests {
+    last: usize,
+    open: FxHashMap<usize, (Name, Outcome)>,
+}
 
 impl Runtime {
-    pub fn barrier(&self) -> Result<()> {
+    #[inline]
+    pub fn world(&self) -> &Group {
+        self.groups.world()
+    }
+
+    /// Calls `use_group` with the group that the program knows by `handle`.
+    #[inline]
+    pub fn with_group<T>(
+        &self,
+        handle: usize,
+        use_group: impl FnOnce(&Arc<Group>) -> Result<T>,
+    ) -> Result<T> {
         self.job.check_launcher()?;
+        match handle as u64 == self.world().id() {
+            true => use_group(self.groups.world()),
+            false => use_group(&self.groups.get(handle as u64)?),
+        }
+    }
+
+    pub fn barrier(&self, group: &Group) -> Result<()> {
         let fenced = self.fence();
-        self.memory.close_epoch(|| self.job.collective(Collective::Barrier, 0, |_, _| {}))?;
+        let meet = || self.groups.run(group, &Work::meeting(group, Name::Barrier, Ok(0))).map(drop);
+        if group.id() == self.world().id() { self.memory.close_epoch(meet) } else { meet() }?;
         fenced
     }
 
-    /// Zeroed host memory.
-    pub fn alloc(&self, size: usize) -> Result<usize> {
-        self.alloc_in(Collective::Alloc, Ok(Space::Host), size)
+    /// # Safety
+    /// The buffers are valid for what the call does with them.
+    #[inline]
+    pub unsafe fn collective(&'static self, group: &Group, arguments: Arguments) -> Result<()> {
+        // SAFETY: the caller's contract.
+        self.groups.run(group, &unsafe { self.work(group, arguments) }).map(drop)
     }
 
-    /// Zeroed memory. An error in `space` is this rank's failure, which the others must hear of.
-    pub fn alloc_on(&self, space: Result<Space>, size: usize) -> Result<usize> {
-        self.alloc_in(Collective::TargetAlloc, space, size)
-    }
-
-    fn alloc_in(&self, call: Collective, space: Result<Space>, size: usize) -> Result<usize> {
-        let mut named = self.named.lock();
-        *named += 1;
-
-        let mut allocated = None;
-        let mine = space.and_then(|space| {
-            let label = if call == Collective::Alloc { &HOST_LABEL } else { &DEVICE_LABEL };
-            let block = self.memory.allocate_published(space, Layout::of_size(size), label)?;
-            let address = allocated.insert(block).address();
-            // SAFETY: the block is fresh and that large.
-            unsafe { self.memory.segment(space).device().fill(address, 0, size) };
-            self.memory.add_name(address, Name::collective(*named)).map(|()| address)
-        });
-        let result = self.agree(call, mine.map(|address| (address, 0)));
-        match (&result, allocated) {
-            (Ok(address), Some(block)) => {
-                self.collective_blocks.lock().insert(*address, (block, *named));
-            }
-            (_, block) => block.into_iter().for_each(|block: Block| self.memory.free(block)),
+    /// Takes the group's next turn now, but looks at nothing until `gate` is done, if there is one.
+    ///
+    /// # Safety
+    /// As for [`Self::collective`], from then until `then` is called.
+    pub unsafe fn start_collective(
+        &'static self,
+        group: &Arc<Group>,
+        arguments: Arguments,
+        gate: Option<Done>,
+        then: impl FnOnce(Result<()>) + Send + 'static,
+    ) -> Result<()> {
+        let is_barrier = arguments.name == Name::Barrier;
+        if is_barrier {
+            self.deferred.complete_all()?;
         }
-        result
-    }
-
-    /// Completes every rank's transfers first. Null frees nothing, if every rank passes it.
-    pub fn free(&self, address: usize) -> Result<()> {
-        let sequence = match self.collective_blocks.lock().get(&address) {
-            Some((_, sequence)) => Ok(*sequence),
-            None if address == 0 => Ok(0),
-            None => Err(Error::argument(
-                format!(
-                    "{address:#x} is not from ompx_alloc or ompx_target_alloc, or was freed already"
-                ),
-                "Pass the pointer that one of them returned, once",
-            )),
+        let for_work = Arc::clone(group);
+        let work = async move {
+            until(|| gate.as_ref().is_none_or(Done::is_done).then_some(())).await;
+            if !is_barrier {
+                // SAFETY: the caller's contract.
+                return unsafe { self.work(&for_work, arguments) };
+            }
+            let held = self.deferred.start_held();
+            let transfers = self.unfenced.close();
+            until(|| transfers.iter().all(Done::is_done).then_some(())).await;
+            Work::meeting(&for_work, Name::Barrier, held.and(arguments.buffers).map(|_| 0))
         };
-        self.agree(Collective::Free, self.fence().and(sequence).map(|sequence| ((), sequence)))?;
-        if let Some((block, _)) = self.collective_blocks.lock().remove(&address) {
-            self.memory.free(block);
-        }
-        Ok(())
+        self.groups.start(Arc::clone(group), work, then)
     }
 
-    pub fn share(&'static self, address: usize) -> Result<()> {
-        let mut named = self.named.lock();
-        *named += 1;
-        let buffer = (address != 0).then(|| self.own_buffer(address)).transpose();
-        // Two rounds: nobody is renamed unless all can be, and nobody goes on until all are.
-        let buffer = self.agree(Collective::Share, buffer.map(|buffer| (buffer, 0)))?;
-        let renamed = buffer.map_or(Ok(()), |(buffer, _)| {
-            self.memory.add_name(buffer.address, Name::collective(*named))
-        });
-        self.agree(Collective::Share, renamed.map(|()| ((), 0)))
+    /// Returns the request's number, which is not zero.
+    ///
+    /// # Safety
+    /// As for [`Self::collective`], until the request is complete.
+    pub unsafe fn request_collective(
+        &'static self,
+        group: &Arc<Group>,
+        arguments: Arguments,
+    ) -> Result<usize> {
+        let (name, outcome) = (arguments.name, Outcome::default());
+        let slot = Arc::clone(&outcome);
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.start_collective(group, arguments, None, move |result| drop(slot.set(result)))
+        }?;
+        let Requests { last, open } = &mut *self.requests.lock();
+        *last += 1;
+        open.insert(*last, (name, outcome));
+        Ok(*last)
     }
 
-    /// Succeeds on every rank or on none. `mine` carries a number that must be the same on all.
-    fn agree<T>(&self, call: Collective, mine: Result<(T, u64)>) -> Result<T> {
-        self.job.check_launcher()?;
-        let argument = match &mine {
-            Ok((_, argument)) => *argument,
-            Err(error) => FAILED | error.kind() as u64,
+    /// The result of the request's call if it is complete, after which the request is gone.
+    pub fn finish_request(&self, request: usize, should_wait: bool) -> Result<Option<Result<()>>> {
+        let (name, outcome) =
+            self.requests.lock().open.get(&request).cloned().ok_or_else(|| {
+                Error::argument(
+                    format!("{request:#x} is not a request, or was completed already"),
+                    "Pass the request that a call ending in _nb gave, and no copy of it",
+                )
+            })?;
+        let is_complete = || {
+            self.groups.help();
+            outcome.get().is_some()
         };
-        let (mut failed, mut dissenter) = (None, None);
-        self.job.collective(call, argument, |rank, theirs| {
-            if theirs & FAILED != 0 {
-                failed.get_or_insert((rank, theirs));
-            } else if theirs != argument {
-                dissenter.get_or_insert(rank);
-            }
-        })?;
-        let (value, _) = mine?;
-        match (failed, dissenter) {
-            (Some((rank, code)), _) => {
-                let out_of_memory = code == FAILED | ErrorKind::Memory as u64;
-                let kind = if out_of_memory { ErrorKind::Memory } else { ErrorKind::Argument };
-                let cause = format!("the call failed on rank {rank}");
-                Err(Error::new(kind, cause, "See that rank's message").secondhand())
-            }
-            (None, Some(rank)) => Err(Error::argument(
-                format!("rank {rank} passed a different allocation"),
-                "Free collective allocations in the same order on every rank",
-            )),
-            (None, None) => Ok(value),
+        if should_wait {
+            self.job.wait(|| Ok(is_complete()))?;
+        } else {
+            self.job.network().inspect(|network| network.poll());
+            is_complete();
         }
+        let result =
+            outcome.get().map(|result| result.clone().map_err(|error| error.about(name.text())));
+        Ok(result.inspect(|_| drop(self.requests.lock().open.remove(&request))))
+    }
+
+    /// Their buffers may be gone by now, so it is too late to complete them.
+    pub(crate) fn check_no_open_requests(&self) -> Result<()> {
+        let open = &self.requests.lock().open;
+        let Some((_, (name, _))) = open.iter().min_by_key(|(number, _)| **number) else {
+            return Ok(());
+        };
+        Err(Error::argument(
+            format!(
+                "a request from {}_nb was never waited for ({} in all)",
+                name.text(),
+                open.len()
+            ),
+            "Complete every request with ompx_wait or ompx_test",
+        ))
+    }
+
+    #[inline]
+    unsafe fn work(&'static self, group: &Group, arguments: Arguments) -> Work {
+        let Arguments { name, buffers, count, reduction, root } = arguments;
+        let part = buffers.and_then(|buffers| {
+            let reduction = reduction
+                .map(|(element, operator)| Reduction::from_codes(element, operator))
+                .transpose()?;
+            let size = reduction.map_or(1, |reduction| reduction.element().size());
+            let block = count.checked_mul(size).ok_or_else(|| {
+                let cause = format!("{count} elements of {size} bytes overflow an address");
+                Error::new(
+                    ErrorKind::Range,
+                    cause,
+                    "Check the count; it may be negative or uninitialised",
+                )
+            })?;
+            let root = group.check_index(root).map_err(|error| error.about("the root"))?;
+            Ok((Call { name, block, reduction, root, members: group.size() }, buffers))
+        });
+        // SAFETY: the contract of the callers.
+        unsafe { Work::new(group, name, part, |address, bytes| self.check_local(address, bytes)) }
     }
 }

@@ -77,6 +77,12 @@ impl Queue {
         if self.occupied.load(Ordering::Acquire) { self.drain() } else { Ok(()) }
     }
 
+    /// Leaves those that tasks share.
+    pub fn start_held(&self) -> Result<()> {
+        let results: Vec<_> = self.waiting.lock().held.drain(..).map(|work| work()).collect();
+        results.into_iter().collect()
+    }
+
     /// Does everything, and keeps the first error.
     #[cold]
     fn drain(&self) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Which of a peer's buffers matches mine, and whether a range fits in it.
 
 use crate::Runtime;
-use crate::cache::{CACHE, Cache, Window};
+use crate::cache::{CACHE, Cache, Window, remote_key};
+use crate::far::Known;
 use crate::resolve::past_the_end;
 use diomp_base::{Error, ErrorKind, Result, layout};
-use diomp_segment::{Buffer, Directory, Name, Placement, Witness};
+use diomp_segment::{Buffer, Name, Tally};
 
 const SHARE: &str = "Pair the buffers with ompx_share";
 
@@ -35,7 +36,8 @@ impl Runtime {
         address: usize,
         bytes: usize,
     ) -> Result<Window> {
-        CACHE.with(|cache| match cache.remote(rank).get(rank, address, bytes) {
+        let key = remote_key(rank, self.job.is_near(rank));
+        CACHE.with(|cache| match cache.remote(rank).get(key, address, bytes) {
             Some(window) => Ok(window),
             None => self.find_remote(cache, rank, address, bytes),
         })
@@ -51,30 +53,23 @@ impl Runtime {
     ) -> Result<Window> {
         let version = layout::version();
         let (buffer, own) = self.own_buffer(address)?;
-        let (placement, witness) = self.matching(rank, &buffer)?;
-        let base =
-            if rank == self.job.rank() { buffer.address } else { self.peers.address(placement)? };
+        let Known { address: base, size, space, far, witness } = self.matching(rank, &buffer)?;
         let skipped = own.target - buffer.address;
-        let room = placement.size.saturating_sub(skipped);
-        let window =
-            Window { target: base + skipped, room, space: placement.space, witness, ..own };
+        let room = size.saturating_sub(skipped);
+        let window = Window { target: base + skipped, room, space, witness, far, ..own };
         if !window.fits(address, bytes) {
             let offset = own.translate(address) - buffer.address;
             let whose = format!("rank {rank}'s buffer for {}", buffer.label);
-            return Err(past_the_end(bytes, offset, &whose, placement.size));
+            return Err(past_the_end(bytes, offset, &whose, size));
         }
-        cache.remote(rank).put(rank, version, window);
+        cache.remote(rank).put(remote_key(rank, far.is_none()), version, window);
         Ok(window)
     }
 
-    fn matching(
-        &'static self,
-        rank: usize,
-        buffer: &Buffer,
-    ) -> Result<(Placement, Witness<'static>)> {
+    fn matching(&'static self, rank: usize, buffer: &Buffer) -> Result<Known> {
         let label = buffer.label;
         let no_match = |cause: String, remedy: &str| Error::new(ErrorKind::NoMatch, cause, remedy);
-        let Some(name) = buffer.name else {
+        let Some(name) = self.memory.name_known_to(rank, buffer.address) else {
             let cause =
                 format!("{label} was compiled without source positions, so nothing matches it");
             return Err(no_match(
@@ -82,16 +77,15 @@ impl Runtime {
                 "Compile it with `diomp cc`, or pair the buffers with ompx_share",
             ));
         };
-        let directory = if rank == self.job.rank() {
-            self.memory.directory()
-        } else {
-            let directory = self.peers.directory(rank)?;
-            if let Some(doubt) = self.doubt_about(name, rank, directory) {
-                return Err(no_match(format!("{label} cannot be matched, because {doubt}"), SHARE));
-            }
-            directory
+        let mine = self.memory.directory().tally(name);
+        let (known, theirs) = match self.job.is_near(rank) {
+            true => self.look_up_near(rank, name, buffer)?,
+            false => self.look_up_far(rank, name, mine.final_count.is_some())?,
         };
-        directory.buffer(name).ok_or_else(|| {
+        if let Some(doubt) = self.doubt_about(rank, mine, theirs) {
+            return Err(no_match(format!("{label} cannot be matched, because {doubt}"), SHARE));
+        }
+        known.ok_or_else(|| {
             no_match(
                 format!("rank {rank} has no buffer that matches {label}: it never mapped one, or has unmapped or freed it"),
                 "Synchronize after the peer maps and before it unmaps, with ompx_barrier; pair buffers from different directives with ompx_share",
@@ -99,12 +93,28 @@ impl Runtime {
         })
     }
 
-    /// Why counting cannot be trusted to pair the buffers called `name`, if so.
-    fn doubt_about(&self, name: Name, rank: usize, directory: &Directory) -> Option<String> {
-        if name.is_collective() {
+    fn look_up_near(
+        &'static self,
+        rank: usize,
+        name: Name,
+        own: &Buffer,
+    ) -> Result<(Option<Known>, Tally)> {
+        let is_own = rank == self.job.rank();
+        let directory =
+            if is_own { self.memory.directory() } else { self.peers.directory(rank)? };
+        let known = directory.buffer(name).map(|(at, witness)| {
+            let address = if is_own { own.address } else { self.peers.base(at.chunk)? + at.offset };
+            Ok(Known { address, size: at.size, space: at.space, far: None, witness })
+        });
+        Ok((known.transpose()?, directory.tally(name)))
+    }
+
+    /// Why counting cannot be trusted to pair two buffers, if so. Those from a collective call
+    /// have no tallies.
+    fn doubt_about(&self, rank: usize, mine: Tally, theirs: Tally) -> Option<String> {
+        if rank == self.job.rank() {
             return None;
         }
-        let (mine, theirs) = (self.memory.directory().tally(name), directory.tally(name));
         if mine.concurrent || theirs.concurrent {
             let culprit = if mine.concurrent { self.job.rank() } else { rank };
             return Some(format!("several threads of rank {culprit} created buffers through it"));

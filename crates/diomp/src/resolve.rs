@@ -70,6 +70,7 @@ impl Runtime {
             room: buffer.size,
             space: buffer.space,
             mapped_on: None,
+            far: None,
             witness: published.map_or(Witness::ALWAYS, |(_, witness)| witness),
         }
     }
@@ -147,6 +148,7 @@ impl Runtime {
             room: copy.host.len(),
             space: Space::Device(copy.device),
             mapped_on: Some(copy.device),
+            far: None,
             witness,
         }
     }
@@ -168,7 +170,7 @@ impl Runtime {
             return Ok(HostView { valid, copy: copies.pop() });
         }
         let (label, devices) = (copies[0].label, [copies[0].device, copies[1].device]);
-        let chosen = preferred.or_else(self.openmp.default_device);
+        let chosen = preferred.or_else(self.host.default_device);
         let Some(copy) = copies.into_iter().find(|copy| Some(copy.device) == chosen) else {
             return Err(Error::argument(
                 format!(

@@ -1,64 +1,96 @@
+use crate::collective::Requests;
 use crate::deferred::Queue;
-use crate::peers::Peers;
+use crate::far::Imports;
 use diomp_base::{Error, MAX_DEVICES, Result, Settings, Stats, layout, settings};
+use diomp_ccl::{Groups, Rank};
+use diomp_device::Handle;
 use diomp_map::DataEnvironment;
-use diomp_net::{Collective, Job};
-use diomp_segment::{Block, GlobalMemory};
+use diomp_net::network::{Done, Ticket, Unfenced, ticket};
+use diomp_net::{Fatal, Job};
+use diomp_segment::{Block, GlobalMemory, Peers};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-/// What the runtime asks of the host's OpenMP library, about the calling thread.
+/// What the runtime asks of the process around it. The questions are about the calling thread.
 #[derive(Clone, Copy)]
-pub struct OpenMp {
+pub struct Host {
     /// The default device, which decides when an address is mapped on several.
     pub default_device: fn() -> Option<usize>,
     /// Whether the worker threads have no work, and will spin for long all the same.
     pub workers_spin: fn() -> bool,
+    pub fatal: Fatal,
 }
 
 /// One rank's runtime. It is never dropped, so caches may point into it and into peers' memory.
 pub struct Runtime {
     pub(crate) job: &'static Job,
-    pub(crate) stats: Stats,
-    pub(crate) memory: GlobalMemory,
-    pub(crate) peers: Peers,
+    pub(crate) stats: &'static Stats,
+    pub(crate) memory: &'static GlobalMemory,
+    pub(crate) peers: &'static Peers,
+    pub(crate) groups: &'static Groups,
+    pub(crate) requests: Mutex<Requests>,
+    pub(crate) imports: Mutex<Imports>,
+    pub(crate) unfenced: Unfenced,
     pub(crate) deferred: Queue,
     pub(crate) hold_transfers: bool,
-    /// How many collective allocations and shares there have been. Locked for the whole of each.
-    pub(crate) named: Mutex<u64>,
+    /// How many collective allocations there have been. Locked for the whole of each.
+    pub(crate) allocations: Mutex<u64>,
     pub(crate) collective_blocks: Mutex<FxHashMap<usize, (Block, u64)>>,
     pub(crate) target_blocks: Mutex<FxHashMap<usize, Block>>,
-    pub(crate) openmp: OpenMp,
+    pub(crate) host: Host,
     environments: [OnceLock<DataEnvironment>; MAX_DEVICES],
     stats_path: Option<PathBuf>,
 }
 
 impl Runtime {
     /// Collective.
-    pub fn start(job: &'static Job, settings: &Settings, openmp: OpenMp) -> Result<&'static Self> {
+    pub fn start(job: &'static Job, settings: &Settings, host: Host) -> Result<&'static Self> {
         let stats_path =
             settings.stats_path(job.rank(), job.size())?.map(check_folder).transpose()?;
-        let memory = GlobalMemory::new(settings.device_memory)?;
-        let mut peers = Peers::default();
-        let directory = memory.directory().handle().to_word();
-        job.collective(Collective::Start, directory, |_, directory| peers.add(directory))?;
+        let stats = leak(Stats::new(stats_path.is_some()));
+        let memory = leak(GlobalMemory::new(settings.device_memory)?);
+        let directories =
+            job.meet(memory.directory().handle().to_word())?.into_iter().map(Handle::from_word);
+        let peers = leak(Peers::new(job.neighbours().iter().copied().zip(directories)));
+        let rank = Rank { job, memory, peers, stats, vendor: None, fatal: host.fatal };
         layout::changed();
-        Ok(Box::leak(Box::new(Self {
+        let runtime = leak(Self {
             job,
-            stats: Stats::new(stats_path.is_some()),
+            stats,
             memory,
             peers,
+            groups: Groups::start_up(rank)?,
+            requests: Mutex::default(),
+            imports: Mutex::default(),
+            unfenced: Unfenced::default(),
             deferred: Queue::default(),
             hold_transfers: settings.hold_transfers,
-            named: Mutex::new(0),
+            allocations: Mutex::new(0),
             collective_blocks: Mutex::default(),
             target_blocks: Mutex::default(),
-            openmp,
+            host,
             environments: [const { OnceLock::new() }; MAX_DEVICES],
             stats_path,
-        })))
+        });
+        runtime.serve_other_nodes();
+        job.open_for_requests(host.fatal)?;
+        Ok(runtime)
+    }
+
+    pub fn groups(&self) -> &'static Groups {
+        self.groups
+    }
+
+    /// A gate for [`Self::start_collective`], which opens when the ticket is dropped.
+    pub fn gate(&'static self) -> (Ticket, Done) {
+        let (key, gate) = ticket();
+        let open = move || {
+            drop(key);
+            self.job.ring(self.job.bell());
+        };
+        (Ticket::new(open), gate)
     }
 
     pub fn job(&self) -> &'static Job {
@@ -66,18 +98,18 @@ impl Runtime {
     }
 
     pub fn stats(&self) -> &Stats {
-        &self.stats
+        self.stats
     }
 
     pub fn memory(&self) -> &GlobalMemory {
-        &self.memory
+        self.memory
     }
 
     /// `device` is below [`MAX_DEVICES`].
     #[inline]
     pub fn environment(&'static self, device: usize) -> &'static DataEnvironment {
         self.environments[device]
-            .get_or_init(|| DataEnvironment::new(device, &self.memory, &self.stats))
+            .get_or_init(|| DataEnvironment::new(device, self.memory, self.stats))
     }
 
     /// The environments in use, with their device numbers.
@@ -90,6 +122,7 @@ impl Runtime {
 
     pub fn write_stats(&self) -> Result<()> {
         let Some(path) = &self.stats_path else { return Ok(()) };
+        self.job.add_counters(self.stats);
         let json = self.stats.to_json(self.job.rank(), self.job.size(), self.memory.device_peak());
         std::fs::write(path, json).map_err(|error| unwritable(path, error))
     }
@@ -97,8 +130,16 @@ impl Runtime {
     /// Collective: the end of a rank that succeeded.
     pub fn finish(&self) -> Result<()> {
         self.deferred.check_nothing_held()?;
+        self.check_no_open_requests()?;
+        // What tasks have started, the other members are waiting for.
+        self.job.wait(|| Ok(self.groups.unfinished() == 0))?;
+        self.complete_far()?;
         self.job.leave()
     }
+}
+
+fn leak<T>(value: T) -> &'static T {
+    Box::leak(Box::new(value))
 }
 
 /// Fails now rather than after hours of work, and pins the path against a later `chdir`.

@@ -1,8 +1,9 @@
 //! OpenMP's device memory routines, extended to the devices of other ranks.
 
-use crate::transfer::{Place, copy_shape};
+use crate::transfer::Place;
 use crate::{Deferred, Runtime};
 use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
+use diomp_net::network::{Done, ticket};
 use diomp_segment::{Found, Label, Layout, Space};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -81,7 +82,11 @@ impl Runtime {
     /// An end outside global memory is valid for the shape's extent.
     pub unsafe fn memcpy(&'static self, memcpy: Memcpy) -> Result<()> {
         // SAFETY: the caller's contract.
-        unsafe { self.prepare(memcpy) }?()
+        self.complete(unsafe { self.prepare(memcpy) }?()?)
+    }
+
+    fn complete(&self, started: Option<Done>) -> Result<()> {
+        started.map_or(Ok(()), |done| self.job.wait_until_done(&done))
     }
 
     /// Checks the copy and makes it, or returns it for a task to run. A fence completes it too.
@@ -89,31 +94,40 @@ impl Runtime {
     /// # Safety
     /// As for [`Self::memcpy`], until the copy is complete.
     pub unsafe fn memcpy_async(&'static self, memcpy: Memcpy) -> Result<Option<Arc<Deferred>>> {
-        let held = self.hold_transfers && (memcpy.dst.rank.is_some() || memcpy.src.rank.is_some());
+        let ranks = [memcpy.dst.rank, memcpy.src.rank];
+        let held = self.hold_transfers && ranks.iter().any(Option::is_some);
+        let is_far = ranks.into_iter().flatten().any(|rank| !self.job.is_near(rank));
         let bytes = memcpy.shape.bytes();
         // SAFETY: the caller's contract.
         let copy = unsafe { self.prepare(memcpy) }?;
-        if !held && bytes < WORTH_A_TASK {
-            return copy().map(|()| None);
+        if !held && (is_far || bytes < WORTH_A_TASK) {
+            let wait =
+                |done| self.deferred.share_with_task(None, move || self.complete(Some(done)));
+            return Ok(copy()?.map(wait));
         }
-        Ok(Some(self.deferred.share_with_task(held.then(|| Instant::now() + HOLD_TASKS_FOR), copy)))
+        let not_before = held.then(|| Instant::now() + HOLD_TASKS_FOR);
+        Ok(Some(self.deferred.share_with_task(not_before, move || self.complete(copy()?))))
     }
 
+    /// The function makes the copy, or only starts it if an end is far.
     unsafe fn prepare(
         &'static self,
         Memcpy { dst, src, shape }: Memcpy,
-    ) -> Result<impl FnOnce() -> Result<()> + Send + 'static> {
+    ) -> Result<impl FnOnce() -> Result<Option<Done>> + Send + 'static> {
         let mut mapped_on = None;
         let to = self.remote_end(dst, shape.dst_extent(), &mut mapped_on)?;
         let from = self.remote_end(src, shape.src_extent(), &mut mapped_on)?;
         let to = to.map_or_else(|| self.local_end(dst, shape.dst_extent(), mapped_on), Ok)?;
         let from = from.map_or_else(|| self.local_end(src, shape.src_extent(), mapped_on), Ok)?;
         Ok(move || {
-            // SAFETY: the caller's contract.
-            let copy = || unsafe { copy_shape(to, from, &shape) };
+            let copy = || {
+                let (ticket, done) = to.far.or(from.far).map(|_| ticket()).unzip();
+                // SAFETY: the caller's contract.
+                unsafe { self.start_copy(to, from, &shape, ticket.as_ref()) }.map(|()| done)
+            };
             let counter = match (dst.rank, src.rank, dst.space, src.space) {
-                (Some(_), ..) => return copy().map(|()| self.count_put(shape.bytes())),
-                (_, Some(_), ..) => return copy().map(|()| self.count_get(shape.bytes())),
+                (Some(_), ..) => return copy().inspect(|_| self.count_put(shape.bytes())),
+                (_, Some(_), ..) => return copy().inspect(|_| self.count_get(shape.bytes())),
                 (.., Space::Host, Space::Host) => return copy(),
                 (.., Space::Host, _) => Counter::BytesFromDevice,
                 (.., Space::Host) => Counter::BytesToDevice,

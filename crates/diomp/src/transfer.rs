@@ -1,9 +1,11 @@
-//! Put, get and fence. Between ranks of one machine each is one copy, with nothing in between.
+//! Put, get and fence. Between ranks of one node each is one copy, with nothing in between.
 
 use crate::Runtime;
 use crate::cache::{self, Window};
+use crate::far::Far;
 use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
 use diomp_device::cpu;
+use diomp_net::network::{Direction, Ticket};
 use diomp_segment::Witness;
 use std::sync::atomic::{Ordering, fence};
 
@@ -11,33 +13,25 @@ use std::sync::atomic::{Ordering, fence};
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
     pub address: usize,
+    pub far: Option<Far>,
     witness: Witness<'static>,
+}
+
+impl Place {
+    pub fn unchecked(address: usize) -> Self {
+        Self { address, far: None, witness: Witness::ALWAYS }
+    }
+
+    pub fn past(self, bytes: usize) -> Self {
+        Self { address: self.address + bytes, ..self }
+    }
 }
 
 impl Window {
     #[inline]
     pub(crate) fn place(&self, address: usize) -> Place {
-        Place { address: self.translate(address), witness: self.witness }
+        Place { address: self.translate(address), far: self.far, witness: self.witness }
     }
-}
-
-/// Copies `shape`, unless a buffer has gone since it was resolved.
-///
-/// # Safety
-/// An end that is not global memory is valid for the shape's extent.
-pub(crate) unsafe fn copy_shape(dst: Place, src: Place, shape: &Shape) -> Result<()> {
-    if !(dst.witness.holds() && src.witness.holds()) {
-        return Err(Error::new(
-            ErrorKind::NoMatch,
-            "a buffer was unmapped or freed before an earlier transfer on it was complete",
-            "Call ompx_fence or ompx_barrier before either rank unmaps or frees it",
-        ));
-    }
-    shape.for_each_run(|to, from, bytes| {
-        // SAFETY: global memory was bounds-checked, and the caller vouches for the rest.
-        unsafe { cpu::copy(dst.address + to, src.address + from, bytes) }
-    });
-    Ok(())
 }
 
 impl Runtime {
@@ -119,14 +113,46 @@ impl Runtime {
 
     #[inline]
     pub fn fence(&self) -> Result<()> {
-        self.deferred.complete_all()?;
+        let deferred = self.deferred.complete_all();
+        self.complete_far()?;
         fence(Ordering::SeqCst);
-        Ok(())
+        deferred
     }
 
-    /// Where `address` in `rank`'s matching buffer lies in this process.
+    #[inline]
+    pub(crate) fn complete_far(&self) -> Result<()> {
+        self.unfenced.close().iter().try_for_each(|batch| self.job.wait_until_done(batch))
+    }
+
+    /// A put or get that is never held, and drops `done` once it is complete.
+    ///
+    /// # Safety
+    /// `local` is valid for `bytes` until then.
+    pub unsafe fn start_transfer(
+        &'static self,
+        direction: Direction,
+        rank: i32,
+        (remote, local, bytes): (usize, usize, usize),
+        done: &Ticket,
+    ) -> Result<()> {
+        let Some((remote, local)) = self.ends(rank, (remote, bytes), (local, bytes))? else {
+            return Ok(());
+        };
+        let (dst, src) =
+            if direction == Direction::Put { (remote, local) } else { (local, remote) };
+        if direction == Direction::Put {
+            self.count_put(bytes)
+        } else {
+            self.count_get(bytes)
+        }
+        // SAFETY: the caller's contract.
+        unsafe { self.start_copy(dst, src, &Shape::contiguous(bytes), Some(done)) }
+    }
+
+    /// Where `address` in `rank`'s matching buffer lies in this process, or zero if it is far.
     pub fn peer_pointer(&'static self, address: usize, rank: i32) -> Result<usize> {
-        Ok(self.remote(self.check_rank(rank)?, address, 0)?.translate(address))
+        let window = self.remote(self.check_rank(rank)?, address, 0)?;
+        Ok(if window.far.is_some() { 0 } else { window.translate(address) })
     }
 
     /// The fast path of [`Self::ends`], for a transfer that can be made at once. Only a valid rank
@@ -171,13 +197,44 @@ impl Runtime {
         self.stats.add(Counter::BytesGot, bytes);
     }
 
-    unsafe fn issue(&self, dst: Place, src: Place, shape: Shape) -> Result<()> {
-        // SAFETY: as for `copy_shape`, until the next fence, by which time this has run.
-        let copy = move || unsafe { copy_shape(dst, src, &shape) };
+    unsafe fn issue(&'static self, dst: Place, src: Place, shape: Shape) -> Result<()> {
+        // SAFETY: as for `start_copy`, until the next fence, by which time this has run.
+        let copy = move || unsafe { self.start_copy(dst, src, &shape, None) };
         if self.hold_transfers {
             self.deferred.hold(copy);
             return Ok(());
         }
         copy()
+    }
+
+    /// Copies `shape`, unless a buffer has gone since it was resolved. With a far end it is only
+    /// started: a fence completes it, and it keeps a clone of `done` until it is complete.
+    ///
+    /// # Safety
+    /// An end that is not global memory is valid for the shape's extent until then.
+    pub(crate) unsafe fn start_copy(
+        &'static self,
+        dst: Place,
+        src: Place,
+        shape: &Shape,
+        done: Option<&Ticket>,
+    ) -> Result<()> {
+        if !(dst.witness.holds() && src.witness.holds()) {
+            return Err(Error::new(
+                ErrorKind::NoMatch,
+                "a buffer was unmapped or freed before an earlier transfer on it was complete",
+                "Call ompx_fence or ompx_barrier before either rank unmaps or frees it",
+            ));
+        }
+        if dst.far.is_some() || src.far.is_some() {
+            let ticket = done.into_iter().cloned().fold(self.unfenced.ticket(), Ticket::and);
+            // SAFETY: the caller's contract.
+            return unsafe { self.copy_far(dst, src, shape, ticket) };
+        }
+        shape.for_each_run(|to, from, bytes| {
+            // SAFETY: global memory was bounds-checked, and the caller vouches for the rest.
+            unsafe { cpu::copy(dst.address + to, src.address + from, bytes) }
+        });
+        Ok(())
     }
 }

@@ -111,10 +111,11 @@ CASE(a_freed_buffer_is_forgotten) {
 CASE(plain_loads_and_stores) {
   int *p = ompx_alloc(8 * sizeof *p), *theirs = ompx_ptr(p + 3, NEXT);
   CHECK(ompx_ptr(p + 1, RANK) == p + 1, 1);
-  *theirs = RANK + 1;
+  CHECK(theirs != NULL, is_near(NEXT));
+  if (theirs) *theirs = RANK + 1;
   barrier();
-  CHECK(p[3], PREVIOUS + 1);
-  CHECK(*theirs, RANK + 1);
+  CHECK(p[3], is_near(PREVIOUS) ? PREVIOUS + 1 : 0);
+  if (theirs) CHECK(*theirs, RANK + 1);
 }
 
 CASE(strided_columns) {
@@ -166,17 +167,19 @@ CASE(a_fence_completes_an_asynchronous_copy) {
 }
 
 CASE(holding_transfers_shows_a_missing_fence) {
-  int *p = ompx_alloc(2 * sizeof *p), *theirs = ompx_ptr(p, NEXT), source = 1, fetched = 0;
-  int held = transfers_are_held();
+  int *p = ompx_alloc(2 * sizeof *p), source = 1, fetched = 0;
+  int held = transfers_are_held(), near = is_near(NEXT);
   p[1] = 5;
   barrier();
   ompx_put(NEXT, p, &source, sizeof source);
   ompx_get(&fetched, NEXT, p + 1, sizeof fetched);
-  CHECK(*theirs, held ? 0 : 1);
-  CHECK(fetched, held ? 0 : 5);
-  source = 2; /* reused too early */
+  if (held || near) { /* over the network they are under way, and nothing is known */
+    CHECK(ompx_atomic_load_i32(NEXT, p), held ? 0 : 1);
+    CHECK(fetched, held ? 0 : 5);
+    source = 2; /* reused too early */
+  }
   ompx_fence();
-  CHECK(*theirs, held ? 2 : 1);
+  CHECK(ompx_atomic_load_i32(NEXT, p), held ? 2 : 1);
   CHECK(fetched, 5);
 }
 

@@ -1,46 +1,47 @@
 //! Atomics and locks.
 
+use super::out;
 use crate::failure::{OrEnd, status};
 use crate::process::runtime;
-use diomp::Error;
+use diomp::{Atomic, Integer, Update};
 use std::ffi::c_int;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
-/// Exports `ompx_atomic_OPERATION_TYPE`, which returns `result`, or `failed` of the error code.
+/// Exports `ompx_atomic_OPERATION_TYPE`, which returns `done` of the earlier value, or `failed` of
+/// the error code.
 macro_rules! atomic {
-    ($type:ident, $atomic:ty, $operation:ident($word:ident $(, $argument:ident)*) -> $output:ty,
-     $result:expr, $failed:expr) => {
+    ($type:ident, $integer:ident, $operation:ident($($argument:ident),*) -> $output:ty,
+     $update:ident($value:expr, $expected:expr), $done:expr, $failed:expr) => {
         const _: () = {
             const NAME: &str = concat!("ompx_atomic_", stringify!($operation), "_", stringify!($type));
             #[unsafe(export_name = concat!("ompx_atomic_", stringify!($operation), "_", stringify!($type)))]
             extern "C" fn call(rank: c_int, address: usize $(, $argument: $type)*) -> $output {
-                runtime().atomic(rank, address, |$word: &$atomic| $result).or_return(NAME, $failed)
+                let (value, expected) = ($value as u64, $expected as u64);
+                let atomic = Atomic { integer: Integer::$integer, update: Update::$update, value, expected };
+                runtime().atomic(rank, address, atomic).map($done).or_return(NAME, $failed)
             }
         };
     };
 }
 
 macro_rules! atomics {
-    ($type:ident, $atomic:ty) => {
-        atomics!($type, $atomic, swap fetch_add fetch_and fetch_or fetch_xor fetch_min fetch_max);
-        atomic!($type, $atomic, load(word) -> $type, word.load(SeqCst), |_| 0);
-        atomic!($type, $atomic, store(word, value) -> c_int,
-            { word.store(value, SeqCst); 0 }, |code| code);
-        atomic!($type, $atomic, compare_swap(word, expected, value) -> $type,
-            word.compare_exchange(expected, value, SeqCst, SeqCst).unwrap_or_else(|found| found),
-            |_| 0);
+    ($type:ident, $integer:ident) => {
+        atomics!($type, $integer, swap Swap, fetch_add Add, fetch_and And, fetch_or Or,
+            fetch_xor Xor, fetch_min Min, fetch_max Max);
+        atomic!($type, $integer, load() -> $type, Load(0, 0), |word| word as $type, |_| 0);
+        atomic!($type, $integer, store(value) -> c_int, Swap(value, 0), |_| 0, |code| code);
+        atomic!($type, $integer, compare_swap(expected, value) -> $type,
+            CompareSwap(value, expected), |word| word as $type, |_| 0);
     };
-    ($type:ident, $atomic:ty, $($operation:ident)*) => {
-        $(atomic!($type, $atomic, $operation(word, value) -> $type,
-            word.$operation(value, SeqCst), |_| 0);)*
+    ($type:ident, $integer:ident, $($operation:ident $update:ident),*) => {
+        $(atomic!($type, $integer, $operation(value) -> $type, $update(value, 0),
+            |word| word as $type, |_| 0);)*
     };
 }
 
-atomics!(i32, AtomicI32);
-atomics!(i64, AtomicI64);
-atomics!(u32, AtomicU32);
-atomics!(u64, AtomicU64);
+atomics!(i32, I32);
+atomics!(i64, I64);
+atomics!(u32, U32);
+atomics!(u64, U64);
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_lock(rank: c_int, lock: usize) -> c_int {
@@ -49,10 +50,8 @@ extern "C" fn ompx_lock(rank: c_int, lock: usize) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_trylock(rank: c_int, lock: usize, acquired: Option<&mut c_int>) -> c_int {
-    let result = match acquired {
-        Some(acquired) => runtime().try_lock(rank, lock).map(|got| *acquired = got.into()),
-        None => Err(Error::argument("`acquired` is a null pointer", "Pass the address of an int")),
-    };
+    let result = out("acquired", acquired)
+        .and_then(|acquired| runtime().try_lock(rank, lock).map(|got| *acquired = got.into()));
     status("ompx_trylock", result)
 }
 

@@ -1,20 +1,9 @@
-//! Ranks, collective calls and the naming of peers' memory.
+//! Ranks, collective allocations and the naming of peers' memory.
 
 use crate::failure::{OrEnd, status};
 use crate::llvm::devices;
 use crate::process::runtime;
-use diomp::{Error, Result};
 use std::ffi::c_int;
-
-const WORLD: usize = 1;
-
-fn check_group(group: usize) -> Result<()> {
-    match group {
-        WORLD => Ok(()),
-        0 => Err(Error::argument("the group is null", "Pass OMPX_WORLD")),
-        _ => Err(Error::argument(format!("{group:#x} is not a group"), "Pass OMPX_WORLD")),
-    }
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn omp_get_rank_num() -> c_int {
@@ -47,12 +36,7 @@ extern "C" fn ompx_free(address: usize) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_share(address: usize, group: usize) -> c_int {
-    status("ompx_share", check_group(group).and_then(|()| runtime().share(address)))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn ompx_barrier(group: usize) -> c_int {
-    status("ompx_barrier", check_group(group).and_then(|()| runtime().barrier()))
+    status("ompx_share", runtime().with_group(group, |group| runtime().share(address, group)))
 }
 
 #[unsafe(no_mangle)]

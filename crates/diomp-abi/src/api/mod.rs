@@ -1,5 +1,29 @@
 //! The functions of `diomp.h`. Pointers that are only passed on are taken as `usize`.
 
 mod atomics;
+mod collectives;
+mod groups;
 mod memory;
 mod transfers;
+
+use diomp::{Error, Result};
+
+fn null(name: &str) -> Error {
+    Error::argument(format!("`{name}` is a null pointer"), "Pass a valid address")
+}
+
+/// The place for a result.
+fn out<'a, T>(name: &str, place: Option<&'a mut T>) -> Result<&'a mut T> {
+    place.ok_or_else(|| null(name))
+}
+
+/// # Safety
+/// `first` is null, or valid for `count` elements.
+unsafe fn array<'a, T>(name: &str, first: *const T, count: usize) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if first.is_null() => Err(null(name)),
+        // SAFETY: the caller's contract.
+        _ => Ok(unsafe { std::slice::from_raw_parts(first, count) }),
+    }
+}

@@ -1,8 +1,9 @@
 //! Put, get, fence and signals.
 
 use crate::failure::{OrEnd, status};
+use crate::llvm::task::{self, Dependence};
 use crate::process::runtime;
-use diomp::{Dimension, Error, Result, Shape};
+use diomp::{Dimension, Direction, Error, Result, Shape};
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]
@@ -15,6 +16,67 @@ unsafe extern "C" fn ompx_put(rank: c_int, dst: usize, src: usize, bytes: usize)
 unsafe extern "C" fn ompx_get(dst: usize, rank: c_int, src: usize, bytes: usize) -> c_int {
     // SAFETY: the contract in diomp.h.
     status("ompx_get", unsafe { runtime().get(dst, rank, src, bytes) })
+}
+
+/// Without dependences it starts at once, so that a fence completes it too.
+unsafe fn as_task(
+    call: &'static str,
+    (direction, rank): (Direction, c_int),
+    ends: (usize, usize, usize),
+    dependences: Result<Vec<Dependence>>,
+) -> c_int {
+    // SAFETY: the contract in diomp.h.
+    let start = move |end: &_| unsafe { runtime().start_transfer(direction, rank, ends, end) };
+    let result = runtime().check_rank(rank).and(dependences).and_then(|dependences| {
+        let is_ready = dependences.is_empty();
+        let end = task::detached(dependences, move |end| {
+            if !is_ready {
+                start(&end).or_end(call);
+            }
+        });
+        if is_ready { start(&end) } else { Ok(()) }
+    });
+    status(call, result)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompx_put_async(
+    rank: c_int,
+    dst: usize,
+    src: usize,
+    bytes: usize,
+    count: c_int,
+    objects: *const *const Dependence,
+) -> c_int {
+    // SAFETY: the contract in diomp.h.
+    unsafe {
+        as_task(
+            "ompx_put_async",
+            (Direction::Put, rank),
+            (dst, src, bytes),
+            task::dependences(count, objects),
+        )
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompx_get_async(
+    dst: usize,
+    rank: c_int,
+    src: usize,
+    bytes: usize,
+    count: c_int,
+    objects: *const *const Dependence,
+) -> c_int {
+    // SAFETY: the contract in diomp.h.
+    unsafe {
+        as_task(
+            "ompx_get_async",
+            (Direction::Get, rank),
+            (src, dst, bytes),
+            task::dependences(count, objects),
+        )
+    }
 }
 
 fn blocks(block: usize, dimension: Dimension) -> Result<Shape> {

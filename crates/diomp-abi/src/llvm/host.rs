@@ -1,13 +1,16 @@
 //! What the runtime needs to know of the host's OpenMP threads.
 
 use super::stock::stock;
-use diomp::OpenMp;
+use diomp::Host;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 static BACKGROUND_KERNELS: AtomicUsize = AtomicUsize::new(0);
 
-pub const OPENMP: OpenMp =
-    OpenMp { default_device: || usize::try_from((stock().default_device)()).ok(), workers_spin };
+pub const OPENMP: Host = Host {
+    default_device: || usize::try_from((stock().default_device)()).ok(),
+    workers_spin,
+    fatal: |call, error| crate::failure::end_job(call, error),
+};
 
 fn workers_spin() -> bool {
     // As with `OMP_WAIT_POLICY=active`. By default they sleep after 200 ms.

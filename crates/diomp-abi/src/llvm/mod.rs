@@ -14,7 +14,7 @@ mod routines;
 mod source;
 mod stock;
 mod strided;
-mod task;
+pub mod task;
 mod types;
 
 pub use host::OPENMP;

@@ -29,7 +29,10 @@ pub struct Stock {
     pub nesting_level: extern "C" fn() -> c_int,
     pub offload_policy: extern "C" fn() -> c_int,
     pub thread_number: unsafe extern "C" fn(*const Ident) -> i32,
-    pub task_alloc: unsafe extern "C" fn(*const Ident, i32, i32, usize, usize, TaskEntry, i64) -> *mut c_void,
+    pub task_alloc: unsafe extern "C" fn(*const Ident, i32, i32, usize, usize, TaskEntry) -> *mut c_void,
+    pub proxy_complete: unsafe extern "C" fn(i32, usize),
+    pub proxy_complete_in_team: unsafe extern "C" fn(usize),
+    pub target_task_alloc: unsafe extern "C" fn(*const Ident, i32, i32, usize, usize, TaskEntry, i64) -> *mut c_void,
     pub task_submit: unsafe extern "C" fn(*const Ident, i32, *mut c_void, i32, *mut c_void, i32, usize) -> i32,
 }
 
@@ -83,7 +86,10 @@ impl Stock {
                 nesting_level: function(library, c"omp_get_level")?,
                 offload_policy: function(library, c"__kmpc_get_target_offload")?,
                 thread_number: function(library, c"__kmpc_global_thread_num")?,
-                task_alloc: function(library, c"__kmpc_omp_target_task_alloc")?,
+                task_alloc: function(library, c"__kmpc_omp_task_alloc")?,
+                proxy_complete: function(library, c"__kmpc_proxy_task_completed")?,
+                proxy_complete_in_team: function(library, c"__kmpc_proxy_task_completed_ooo")?,
+                target_task_alloc: function(library, c"__kmpc_omp_target_task_alloc")?,
                 task_submit: function(library, c"__kmpc_omp_task_with_deps")?,
             })
         }

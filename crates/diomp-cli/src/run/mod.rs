@@ -38,6 +38,31 @@ pub struct Options {
     #[arg(long)]
     hold_transfers: bool,
 
+    /// auto, or fabric to use the network even between these ranks [sets DIOMP_TRANSPORT]
+    #[arg(long, value_name = "WHICH")]
+    transport: Option<OsString>,
+
+    /// The libfabric provider, such as tcp or verbs [sets DIOMP_PROVIDER]
+    #[arg(long, value_name = "NAME")]
+    provider: Option<OsString>,
+
+    /// The network interface, such as lo or mlx5_0 [sets DIOMP_INTERFACE]
+    #[arg(long, value_name = "NAME")]
+    interface: Option<OsString>,
+
+    /// Say who is missing from a wait this long; 30 by default, 0 for never [sets DIOMP_WARN_AFTER]
+    #[arg(long, value_name = "SECONDS", allow_hyphen_values = true)]
+    warn_after: Option<OsString>,
+
+    /// End the job after a wait this long [sets DIOMP_TIMEOUT]
+    #[arg(long, value_name = "SECONDS", allow_hyphen_values = true)]
+    timeout: Option<OsString>,
+
+    /// End the job when a rank leaves the network unanswered this long; 30 by default, 0 for never
+    /// [sets DIOMP_PEER_TIMEOUT]
+    #[arg(long, value_name = "SECONDS", allow_hyphen_values = true)]
+    peer_timeout: Option<OsString>,
+
     /// Let every rank use all the cores, instead of its own share
     #[arg(long)]
     no_bind: bool,
@@ -63,6 +88,12 @@ impl Options {
             (settings::DEVICE_MEMORY, self.device_memory.clone()),
             (settings::STATS, self.stats.clone()),
             (settings::HOLD_TRANSFERS, self.hold_transfers.then(|| "1".into())),
+            (settings::TRANSPORT, self.transport.clone()),
+            (settings::PROVIDER, self.provider.clone()),
+            (settings::INTERFACE, self.interface.clone()),
+            (settings::WARN_AFTER, self.warn_after.clone()),
+            (settings::TIMEOUT, self.timeout.clone()),
+            (settings::PEER_TIMEOUT, self.peer_timeout.clone()),
         ]
         .into_iter()
         .filter_map(|(name, value)| Some((name, value?)))

@@ -1,8 +1,10 @@
 //! The CPU device: separate memory and all cores. The host's global memory is of this kind too.
 
+mod combine;
 mod copy;
 mod headroom;
 
+pub use combine::combine;
 pub use copy::copy;
 
 use crate::{Chunk, Device, Handle, PAGE, SharedMemory};
@@ -66,7 +68,7 @@ impl Chunk for CpuChunk {
             }
             if !self.0.make_huge(offset) {
                 self.0.allocate(offset..offset + PAGE)?;
-                self.0.prefault(offset..offset + PAGE);
+                self.0.populate(offset..offset + PAGE)?;
             }
         }
         Ok(())

@@ -6,12 +6,9 @@ mod mpi;
 mod pmi;
 mod pmix;
 
-use diomp_base::{Error, Result};
+use diomp_base::{Error, MAX_JOB_RANKS, Result};
 use environment::{Environment, Protocol};
 use std::sync::OnceLock;
-
-/// The most ranks in a job, over all its machines.
-const MOST_RANKS: usize = 1 << 16;
 
 const WITHOUT_A_PROTOCOL: &str = "Start it with `diomp run`, `mpiexec.hydra`, Open MPI's `mpirun`, \
     `srun --mpi=pmix` or `srun --mpi=pmi2`, or call ompx_init_with first. If the tasks are meant \
@@ -87,7 +84,6 @@ pub(crate) unsafe fn connect() -> Result<Option<Box<dyn Launcher>>> {
 
 /// Why this process has no rank, although a launcher started it as one of several. It may still
 /// call `ompx_init_with`, or never ask for its rank.
-#[allow(dead_code)]
 pub(crate) fn unjoinable() -> Option<Error> {
     FOUND.get()?.clone().err()
 }
@@ -102,8 +98,8 @@ pub fn is_under_diomp_run() -> bool {
 }
 
 pub fn check_rank(rank: usize, size: usize) -> Result<()> {
-    if size > MOST_RANKS {
-        let remedy = format!("Start {MOST_RANKS} at most");
+    if size > MAX_JOB_RANKS {
+        let remedy = format!("Start {MAX_JOB_RANKS} at most");
         Err(Error::argument(format!("the job has {size} ranks"), remedy))
     } else if rank >= size {
         Err(Error::argument(format!("there is no rank {rank} of {size}"), "Count ranks from 0"))

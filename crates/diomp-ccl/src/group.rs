@@ -1,0 +1,175 @@
+//! A group as one of its ranks has it. Its calls run one at a time, in the order they were made.
+
+use crate::channel::Numbers;
+use crate::roster::Roster;
+use crate::table::Table;
+use crate::vendor::Communicator;
+use crate::{Member, Rank, Work};
+use diomp_base::{Counter, Error, Result};
+use diomp_net::{Bell, until};
+use parking_lot::Mutex;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+use std::sync::{Arc, OnceLock};
+
+/// What tells a group from all others. Its members work it out alone, and get the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Identity {
+    /// Stands for the call that split or merged it, or else for its ranks.
+    pub family: u64,
+    /// In the second case, how many groups of those ranks there have been, this one included.
+    pub number: u64,
+}
+
+pub struct Group {
+    pub(crate) rank: Rank,
+    pub(crate) identity: Identity,
+    pub(crate) id: u64,
+    pub(crate) roster: Roster,
+    pub(crate) table: Table,
+    /// Of the group's other ranks on this node.
+    bells: Vec<Bell>,
+    calls_made: AtomicU64,
+    calls_done: AtomicU64,
+
+    // The rest is changed only by the call whose turn it is.
+    last_step: AtomicU64,
+    pub(crate) numbers: Mutex<Numbers>,
+    pub(crate) has_stages: AtomicBool,
+    pub(crate) communicator: OnceLock<Box<dyn Communicator>>,
+    /// The rank that the call last found itself waiting for.
+    pub(crate) awaited: AtomicUsize,
+    /// Changes whenever the call gets further.
+    pub(crate) advances: AtomicU64,
+}
+
+impl Group {
+    pub(crate) fn new(
+        rank: Rank,
+        identity: Identity,
+        id: u64,
+        roster: Roster,
+        table: Table,
+    ) -> Self {
+        let ranks = roster.seats().iter().map(|&member| roster.rank_of(member));
+        let mut bells: Vec<_> =
+            ranks.filter(|other| *other != rank.job.rank()).map(|r| rank.job.bell_of(r)).collect();
+        bells.dedup();
+        Self {
+            rank,
+            identity,
+            id,
+            roster,
+            table,
+            bells,
+            calls_made: AtomicU64::new(0),
+            calls_done: AtomicU64::new(0),
+            last_step: AtomicU64::new(0),
+            numbers: Mutex::default(),
+            has_stages: AtomicBool::new(false),
+            communicator: OnceLock::new(),
+            awaited: AtomicUsize::new(0),
+            advances: AtomicU64::new(0),
+        }
+    }
+
+    /// The same on all members, and never that of another group.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.roster.members.len()
+    }
+
+    pub fn members(&self) -> &[Member] {
+        &self.roster.members
+    }
+
+    #[inline]
+    pub fn check_index(&self, index: i32) -> Result<usize> {
+        usize::try_from(index).ok().filter(|index| *index < self.size()).ok_or_else(|| {
+            Error::argument(
+                format!("there is no member {index} in this group of {}", self.size()),
+                format!("Use an index in the group, from 0 to {}", self.size() - 1),
+            )
+        })
+    }
+
+    /// Ascending.
+    pub fn ranks(&self) -> &Arc<[usize]> {
+        &self.roster.ranks
+    }
+
+    /// The indices of this rank's members, ascending. There is at least one.
+    #[inline]
+    pub fn local_members(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.roster.seats()[self.roster.mine.clone()].iter().copied()
+    }
+
+    /// A place in the order of the group's calls. Every turn must be run.
+    #[inline]
+    pub(crate) fn take_turn(&self) -> u64 {
+        self.calls_made.fetch_add(1, SeqCst) + 1
+    }
+
+    #[inline]
+    pub(crate) async fn run(&self, turn: u64, work: &Work) -> Result<()> {
+        until(|| (self.calls_done.load(SeqCst) + 1 == turn).then_some(())).await;
+        self.rank.stats.add(Counter::Collectives, 1);
+        self.roster.mine.clone().for_each(|seat| self.table.begun(seat).store(turn, Relaxed));
+        let result = self.watched(work.name, turn, self.perform(work)).await;
+        self.calls_done.store(turn, SeqCst);
+        if self.calls_made.load(SeqCst) != turn {
+            self.rank.job.ring(self.rank.job.bell());
+        }
+        result
+    }
+
+    #[inline]
+    async fn perform(&self, work: &Work) -> Result<()> {
+        let Some((call, buffers)) = self.open(work).await? else { return Ok(()) };
+        // The members are now too far in to fail together.
+        Box::pin(self.move_large(call, buffers)).await.map_err(Error::fatal)
+    }
+
+    /// The step whose slots and stages this rank may fill.
+    #[inline]
+    pub(crate) fn next_step(&self) -> u64 {
+        self.last_step.load(Relaxed) + 1
+    }
+
+    /// Takes the next step, and returns its number once every seat has.
+    #[inline]
+    pub(crate) async fn step(&self) -> u64 {
+        let (step, seats) = (self.next_step(), self.roster.seats());
+        self.last_step.store(step, Relaxed);
+        self.roster.mine.clone().for_each(|seat| self.table.slot(seat, step).publish(step));
+        fence(SeqCst);
+        self.bells.iter().for_each(|bell| self.rank.job.ring(*bell));
+        let mut seat = 0;
+        until(|| {
+            while seat < seats.len() {
+                if !self.table.slot(seat, step).is_published(step) {
+                    self.awaited.store(self.roster.rank_of(seats[seat]), Relaxed);
+                    return None;
+                }
+                seat += 1;
+            }
+            Some(())
+        })
+        .await;
+        self.advance();
+        step
+    }
+
+    #[inline]
+    pub(crate) fn advance(&self) {
+        self.advances.store(self.advances.load(Relaxed) + 1, Relaxed);
+    }
+
+    pub(crate) fn count_staged(&self, bytes: usize) {
+        self.rank.stats.add(Counter::CollectiveBytesStaged, bytes);
+    }
+}

@@ -1,0 +1,114 @@
+//! One rank's part in a call, checked.
+
+use crate::{Call, Group, Name, Pattern};
+use diomp_base::{Error, ErrorKind, Result};
+use smallvec::SmallVec;
+
+/// The addresses of one member. An unused one is zero.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Buffers {
+    pub src: usize,
+    pub dst: usize,
+}
+
+/// One for each of this rank's members, in the group's order.
+pub type LocalBuffers = SmallVec<[Buffers; 1]>;
+
+/// A rank whose arguments were refused still takes part, so that the call fails on all members.
+pub struct Work {
+    pub(crate) name: Name,
+    pub(crate) part: Result<(Call, LocalBuffers)>,
+}
+
+impl Work {
+    /// `check` fails for a range that is known not to be a buffer.
+    ///
+    /// # Safety
+    /// The buffers that the call uses are valid until it is complete.
+    #[inline]
+    pub unsafe fn new(
+        group: &Group,
+        name: Name,
+        part: Result<(Call, LocalBuffers)>,
+        check: impl Fn(usize, usize) -> Result<()>,
+    ) -> Self {
+        let checked = part.and_then(|(call, mut buffers)| {
+            check_counts(group, &call, buffers.len())?;
+            for (buffers, member) in buffers.iter_mut().zip(group.local_members()) {
+                check_member(&call, member, buffers, &check)?;
+            }
+            Ok((call, buffers))
+        });
+        Self { name, part: checked }
+    }
+
+    /// A call that moves no data. `word` must be the same on all members.
+    #[inline]
+    pub fn meeting(group: &Group, name: Name, word: Result<usize>) -> Self {
+        let call = |block| Call { name, block, reduction: None, root: 0, members: group.size() };
+        let buffers = smallvec::smallvec![Buffers::default(); group.local_members().len()];
+        Self { name, part: word.map(|word| (call(word), buffers)) }
+    }
+}
+
+#[inline]
+fn check_counts(group: &Group, call: &Call, buffers: usize) -> Result<()> {
+    let local = group.local_members().len();
+    if buffers != local {
+        return Err(Error::argument(
+            format!("this rank has {local} members in the group, and passed buffers for {buffers}"),
+            format!("Call {}_multi, with a buffer for each", call.name.text()),
+        ));
+    }
+    // With room for the sums of sizes that the algorithms take.
+    if call.block.checked_mul(call.members).is_none_or(|total| total > 1 << 60) {
+        return Err(Error::new(
+            ErrorKind::Range,
+            format!(
+                "{} bytes for each of {} members overflow an address",
+                call.block, call.members
+            ),
+            "Check the count; it may be negative or uninitialised",
+        ));
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_member(
+    call: &Call,
+    member: usize,
+    buffers: &mut Buffers,
+    check: impl Fn(usize, usize) -> Result<()>,
+) -> Result<()> {
+    let (src_bytes, dst_bytes) = (call.src_bytes(member), call.dst_bytes(member));
+    for (address, bytes, which) in [
+        (&mut buffers.src, src_bytes, "the source"),
+        (&mut buffers.dst, dst_bytes, "the destination"),
+    ] {
+        match bytes {
+            0 => *address = 0,
+            _ => check(*address, bytes).map_err(|error| error.about(which))?,
+        }
+    }
+    let Buffers { src, dst } = *buffers;
+    if src >= dst + dst_bytes || dst >= src + src_bytes {
+        return Ok(());
+    }
+    let (is_in_place, form) = match call.pattern() {
+        Pattern::Allgather | Pattern::Gather => {
+            (src == dst + member * call.block, "this member's block of dst as src")
+        }
+        Pattern::ReduceScatter | Pattern::Scatter => {
+            (dst == src + member * call.block, "this member's block of src as dst")
+        }
+        _ => (src == dst, "one address as both"),
+    };
+    if is_in_place {
+        return Ok(());
+    }
+    Err(Error::argument(
+        "the source and the destination overlap",
+        format!("Keep them apart, or work in place by passing {form}"),
+    ))
+}

@@ -1,0 +1,137 @@
+//! Messages: requests, which another rank's runtime answers at once, and mail, which waits there
+//! until it is collected.
+
+use super::engine::Message;
+use super::{Network, OnReply, Ticket};
+use crate::wire::{Reader, Writer};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, OnceLock};
+
+/// The secret, the kind, the sender, and a request's number or a tag.
+const HEADER: usize = 6 * 8;
+pub const MAX_PAYLOAD: usize = diomp_fabric::MAX_MESSAGE - HEADER;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Service {
+    Status,
+    Claim,
+    Arrivals,
+    Lookup,
+    Revoke,
+    Atomic,
+    PutRuns,
+    GetRuns,
+}
+
+// A kind of message is a service, or one of these.
+const SERVICES: usize = Service::GetRuns as usize + 1;
+const REPLY: usize = SERVICES;
+const MAIL: usize = SERVICES + 1;
+
+/// Takes the asking rank and its request.
+type Handler = Box<dyn Fn(usize, Reader) -> Writer + Send + Sync>;
+
+/// Tells a piece of mail from all others between the same two ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tag {
+    pub channel: u64,
+    pub number: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Post {
+    handlers: [OnceLock<Handler>; SERVICES],
+    mail: Mutex<FxHashMap<(usize, Tag), Vec<u8>>>,
+}
+
+#[derive(Default)]
+pub struct Reply(Arc<OnceLock<Vec<u8>>>);
+
+impl Reply {
+    /// None until it has come.
+    pub fn get(&self) -> Option<&[u8]> {
+        self.0.get().map(Vec::as_slice)
+    }
+}
+
+impl Network {
+    /// `handler` runs on whichever thread is polling, and must not wait for another rank.
+    pub fn serve(
+        &self,
+        service: Service,
+        handler: impl Fn(usize, Reader) -> Writer + Send + Sync + 'static,
+    ) {
+        self.post.handlers[service as usize].get_or_init(|| Box::new(handler));
+    }
+
+    /// `on_reply` is bound by the same rules as a handler.
+    pub fn request(
+        &self,
+        rank: usize,
+        service: Service,
+        body: Writer,
+        on_reply: impl FnOnce(&[u8]) + Send + 'static,
+    ) {
+        let on_reply: OnReply = Box::new(on_reply);
+        let number = self.engine.lock().open_request(rank, on_reply);
+        self.send(rank, service as usize, [number as u64, 0], body, None);
+        self.progress.notice_caller();
+    }
+
+    pub fn ask(&self, rank: usize, service: Service, body: Writer) -> Reply {
+        let reply = Reply::default();
+        let slot = Arc::clone(&reply.0);
+        self.request(rank, service, body, move |bytes| drop(slot.set(bytes.to_vec())));
+        reply
+    }
+
+    /// The caller's protocol bounds how much lies uncollected.
+    pub fn mail(&self, rank: usize, tag: Tag, body: Writer, delivery: Option<Ticket>) {
+        self.send(rank, MAIL, [tag.channel, tag.number], body, delivery);
+        self.progress.notice_caller();
+    }
+
+    pub fn collect(&self, rank: usize, tag: Tag) -> Option<Vec<u8>> {
+        self.post.mail.lock().remove(&(rank, tag))
+    }
+
+    fn send(
+        &self,
+        rank: usize,
+        kind: usize,
+        about: [u64; 2],
+        body: Writer,
+        delivery: Option<Ticket>,
+    ) {
+        let mut message = Writer(Vec::with_capacity(HEADER + body.0.len()));
+        let header = [self.setup.secret, [kind as u64, self.setup.rank as u64], about];
+        header.as_flattened().iter().for_each(|word| message.word(*word));
+        message.0.extend_from_slice(&body.0);
+        self.engine.lock().send(rank, Message { bytes: message.0, delivery });
+    }
+
+    pub(super) fn receive(&self, mut message: Vec<u8>) {
+        let mut reader = Reader(&message);
+        let [first, second] = reader.words();
+        let (kind, rank, about) = (reader.size(), reader.size(), reader.words());
+        // Anyone who can reach the port can send, but only the job's ranks know the secret.
+        if (first ^ self.setup.secret[0]) | (second ^ self.setup.secret[1]) != 0
+            || message.len() < HEADER
+        {
+            return;
+        }
+        if kind == REPLY {
+            let on_reply = self.engine.lock().close_request(about[0] as usize);
+            return on_reply.into_iter().for_each(|on_reply| on_reply(reader.0));
+        }
+        if kind == MAIL {
+            message.drain(..HEADER);
+            let tag = Tag { channel: about[0], number: about[1] };
+            self.post.mail.lock().insert((rank, tag), message);
+        } else if let Some(handler) = self.post.handlers.get(kind).and_then(OnceLock::get) {
+            self.send(rank, REPLY, about, handler(rank, reader), None);
+        }
+        self.engine.lock().heard_from(rank);
+    }
+}

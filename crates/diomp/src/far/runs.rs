@@ -1,0 +1,151 @@
+//! Short runs of bytes, packed into messages: strided transfers, and a small put with its signal.
+
+use super::{accepted, guarded};
+use crate::Runtime;
+use diomp_base::{Result, Shape};
+use diomp_device::cpu;
+use diomp_net::network::{Direction, MAX_PAYLOAD, Network, Service, Ticket};
+use diomp_net::wire::{Reader, Writer};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// A request has the size of a run, the lowest and the highest address, a signal's address or
+/// zero, and what to add to it. Then come the runs: an address, and in a put the bytes.
+const HEADER: usize = 5 * 8;
+
+/// A run's address at its owner and here.
+type Run = (usize, usize);
+
+fn request(size: usize, runs: &[Run], (signal, value): (usize, u64)) -> Writer {
+    let remote = || runs.iter().map(|(remote, _)| *remote);
+    let bounds = [size, remote().min().unwrap_or(signal), remote().max().unwrap_or(signal), signal];
+    Writer::words(bounds.map(|word| word as u64).into_iter().chain([value]))
+}
+
+impl Runtime {
+    /// The most that [`Self::put_runs`] takes as one run.
+    pub(crate) const LONGEST_RUN: usize = MAX_PAYLOAD - HEADER - 8;
+
+    /// # Safety
+    /// As for [`Self::copy_far`].
+    pub(super) unsafe fn copy_runs(
+        &'static self,
+        direction: Direction,
+        rank: usize,
+        (dst, src): (usize, usize),
+        shape: &Shape,
+        done: Ticket,
+    ) -> Result<()> {
+        let size = shape.block();
+        let most = (MAX_PAYLOAD - HEADER) / (8 + size);
+        let (mut runs, mut left) = (Vec::new(), shape.bytes() / size);
+        shape.try_for_each_run(|to, from, _| {
+            runs.push(if direction == Direction::Put {
+                (dst + to, src + from)
+            } else {
+                (src + from, dst + to)
+            });
+            left -= 1;
+            if runs.len() == most || left == 0 {
+                self.wait_for_room()?;
+                let runs = std::mem::take(&mut runs);
+                // SAFETY: the caller's contract.
+                unsafe {
+                    match direction {
+                        Direction::Put => self.put_runs(rank, size, &runs, (0, 0), done.clone()),
+                        Direction::Get => self.get_runs(rank, size, runs, done.clone()),
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Then adds to `signal`, an address and a value, unless the address is zero. It never waits.
+    ///
+    /// # Safety
+    /// The runs are readable, and fit in one message.
+    pub(crate) unsafe fn put_runs(
+        &'static self,
+        rank: usize,
+        size: usize,
+        runs: &[Run],
+        signal: (usize, u64),
+        done: Ticket,
+    ) {
+        let mut body = request(size, runs, signal);
+        for &(remote, local) in runs {
+            body.word(remote as u64);
+            // SAFETY: the caller's contract.
+            unsafe { body.memory(local, size) };
+        }
+        self.request_access(rank, Service::PutRuns, body, done, |_| {});
+    }
+
+    unsafe fn get_runs(&'static self, rank: usize, size: usize, runs: Vec<Run>, done: Ticket) {
+        let mut body = request(size, &runs, (0, 0));
+        runs.iter().for_each(|(remote, _)| body.word(*remote as u64));
+        self.request_access(rank, Service::GetRuns, body, done, move |reply| {
+            for ((_, local), bytes) in runs.into_iter().zip(reply.0.chunks_exact(size)) {
+                // SAFETY: valid until the ticket is dropped.
+                unsafe { cpu::copy(local, bytes.as_ptr() as usize, size) };
+            }
+        });
+    }
+
+    fn request_access(
+        &'static self,
+        rank: usize,
+        service: Service,
+        body: Writer,
+        done: Ticket,
+        then: impl FnOnce(Reader) + Send + 'static,
+    ) {
+        self.job.far().request(rank, service, body, move |reply| match accepted(rank, reply) {
+            Ok(reply) => {
+                then(reply);
+                drop(done);
+            }
+            Err(error) => {
+                std::mem::forget(done);
+                self.job.far().fail(error);
+            }
+        });
+    }
+
+    pub(super) fn serve_runs(&'static self, network: &'static Network) {
+        let bounds = |request: &mut Reader| {
+            let (size, lowest, highest) = (request.size(), request.size(), request.size());
+            (size, lowest, highest.wrapping_sub(lowest).saturating_add(size))
+        };
+        network.serve(Service::PutRuns, move |_, mut request| {
+            let (size, lowest, extent) = bounds(&mut request);
+            let (signal, value) = (request.size(), request.word());
+            let put = |_: &mut Writer| {
+                for run in request.0.chunks_exact(8 + size) {
+                    // SAFETY: between the bounds, in an exposed buffer.
+                    unsafe { cpu::copy(Reader(run).size(), run[8..].as_ptr() as usize, size) };
+                }
+                if signal != 0 {
+                    // SAFETY: exposed, and the sender checked its alignment.
+                    unsafe { AtomicU64::from_ptr(signal as *mut u64) }.fetch_add(value, SeqCst);
+                }
+            };
+            match signal == 0 || network.is_exposed(signal, 8) {
+                true => guarded(self, lowest, extent, put),
+                false => Writer::words([super::REFUSED]),
+            }
+        });
+        network.serve(Service::GetRuns, move |_, mut request| {
+            let (size, lowest, extent) = bounds(&mut request);
+            request.words::<2>();
+            guarded(self, lowest, extent, |reply| {
+                // SAFETY: as above.
+                request
+                    .0
+                    .chunks_exact(8)
+                    .for_each(|run| unsafe { reply.memory(Reader(run).size(), size) });
+            })
+        });
+    }
+}
