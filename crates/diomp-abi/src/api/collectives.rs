@@ -2,6 +2,7 @@
 
 use super::{array, out};
 use crate::failure::{OrEnd, status};
+use crate::llvm::detached;
 use crate::llvm::task::{self, Dependence};
 use crate::process::runtime;
 use diomp::{Arguments, Buffers, Group, LocalBuffers, Name, Result};
@@ -73,7 +74,7 @@ unsafe fn as_task(
             }
         };
         let (key, gate) = runtime.gate();
-        let end = task::detached(dependences, move |_| drop(key));
+        let end = detached(dependences, move |_| drop(key))?;
         runtime.start_collective(group, arguments(group), Some(gate), move |result| {
             result.or_end(call);
             drop(end);

@@ -1,6 +1,7 @@
 //! Put, get, fence and signals.
 
 use crate::failure::{OrEnd, status};
+use crate::llvm::detached;
 use crate::llvm::task::{self, Dependence};
 use crate::process::runtime;
 use diomp::{Dimension, Direction, Error, Result, Shape};
@@ -29,11 +30,11 @@ unsafe fn as_task(
     let start = move |end: &_| unsafe { runtime().start_transfer(direction, rank, ends, end) };
     let result = runtime().check_rank(rank).and(dependences).and_then(|dependences| {
         let is_ready = dependences.is_empty();
-        let end = task::detached(dependences, move |end| {
+        let end = detached(dependences, move |end| {
             if !is_ready {
                 start(&end).or_end(call);
             }
-        });
+        })?;
         if is_ready { start(&end) } else { Ok(()) }
     });
     status(call, result)

@@ -1,6 +1,7 @@
 //! All that depends on LLVM's offloading ABI. We keep the data; libomptarget launches kernels.
 
 mod clauses;
+mod detached;
 pub mod devices;
 mod direct;
 mod directives;
@@ -17,6 +18,7 @@ mod strided;
 pub mod task;
 mod types;
 
+pub use detached::detached;
 pub use host::OPENMP;
 pub use images::forget_devices;
 pub use litter::{remove_host_runtime_file, remove_image_files};

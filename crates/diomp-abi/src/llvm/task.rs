@@ -1,12 +1,11 @@
 //! Deferred target tasks, made through libomp so that `taskwait` and `depend` apply to them.
 
 use super::stock::stock;
-use diomp::{Error, Result, Ticket};
+use diomp::{Error, Result};
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
-use std::sync::LazyLock;
 
-/// Of libomp's `kmp_tasking_flags_t`: the task runs at once, and is complete only when told so.
+/// Of libomp's `kmp_tasking_flags_t`.
 const PROXY: i32 = 0x10;
 // Kinds of dependence.
 const INOUT: u8 = 3;
@@ -28,6 +27,17 @@ pub struct Dependence {
     address: usize,
     length: usize,
     kind: u8,
+}
+
+impl Dependence {
+    pub(super) fn inout(address: usize) -> Self {
+        Self { address, length: 1, kind: INOUT }
+    }
+
+    /// For work that several tasks share, between which mere exclusion would lapse.
+    pub(super) fn ordered(self) -> Self {
+        Self { kind: if self.kind == MUTEXINOUTSET { INOUT } else { self.kind }, ..self }
+    }
 }
 
 /// # Safety
@@ -62,66 +72,17 @@ pub fn spawn(dependences: Vec<Dependence>, work: impl FnOnce() + Send + 'static)
     }
 }
 
-/// An operation as a task. `start` runs once the dependences are met, and the task is complete
-/// once its ticket, the one returned and all their clones are dropped.
-///
-/// libomp cannot detach a task of its helper threads, and any other would need one of the program's
-/// threads to start it and to release its successors. So there are three: one to start, a proxy
-/// that only the ticket completes, and an empty one after both, for successors to depend on.
-pub fn detached(
-    mut dependences: Vec<Dependence>,
-    start: impl FnOnce(Ticket) + Send + 'static,
-) -> Ticket {
+/// A task that runs at once, but is complete only when libomp is told so. It must have no
+/// predecessor. Returns its address.
+pub(super) fn spawn_proxy(dependences: Vec<Dependence>) -> usize {
     let stock = stock();
     // SAFETY: as in `spawn`.
-    let proxy = unsafe {
-        (stock.task_alloc)(
-            null(),
-            (stock.thread_number)(null()),
-            PROXY,
-            size_of::<Task>(),
-            0,
-            entry,
-        )
-    };
-    let link = (!dependences.is_empty()).then_some(Dependence {
-        address: proxy as usize,
-        length: 1,
-        kind: INOUT,
-    });
-    // SAFETY: it was just allocated.
-    unsafe { submit(proxy, link.into_iter().collect(), || {}) };
-
-    let (proxy, releases_helper) = (proxy as usize, link.is_some() && has_helper_threads());
-    // SAFETY: the proxy is completed once. A thread outside its team may release only a task of the
-    // helper threads; otherwise the team is left to do it.
-    let end = Ticket::new(move || unsafe {
-        match releases_helper {
-            true => (stock.proxy_complete)((stock.thread_number)(null()), proxy),
-            false => (stock.proxy_complete_in_team)(proxy),
-        }
-    });
-    let for_start = end.clone();
-    if link.is_none() {
-        start(for_start);
-        return end;
+    unsafe {
+        let thread = (stock.thread_number)(null());
+        let task = (stock.task_alloc)(null(), thread, PROXY, size_of::<Task>(), 0, entry);
+        submit(task, dependences, || {});
+        task as usize
     }
-    // Exclusion would lapse between the first task and the last.
-    dependences.iter_mut().filter(|one| one.kind == MUTEXINOUTSET).for_each(|one| one.kind = INOUT);
-    spawn(dependences.clone(), move || start(for_start));
-    dependences.extend(link);
-    spawn(dependences, || {});
-    end
-}
-
-fn has_helper_threads() -> bool {
-    static HAS: LazyLock<bool> = LazyLock::new(|| {
-        let setting = |name| std::env::var(name).unwrap_or_default().trim().to_ascii_lowercase();
-        let is_off = ["0", "f", ".f", "n", "of", "disabled"]
-            .map(|word| setting("LIBOMP_USE_HIDDEN_HELPER_TASK").starts_with(word));
-        !is_off.contains(&true) && setting("LIBOMP_NUM_HIDDEN_HELPER_THREADS") != "0"
-    });
-    *HAS
 }
 
 unsafe extern "C" fn entry(_thread: i32, task: *mut c_void) -> i32 {
