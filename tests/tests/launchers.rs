@@ -104,8 +104,8 @@ fn a_failure_ends_the_job(site: &Site, three: [usize; 2], program: &Program, cas
         ("kill", None),
     ] {
         failures.check(format!("{case} {how}"), || {
-            // Slurm leaves the other tasks running unless it is asked not to.
-            let option = (message.is_none() && matches!(site.launcher, Launcher::Srun(_)))
+            // This plug-in leaves the other tasks running unless Slurm is asked not to.
+            let option = (message.is_none() && site.launcher == Launcher::Srun("pmi2"))
                 .then_some("--kill-on-bad-exit");
             let run = site.launcher(three).args(option).arg(&program.path).args([case, how]);
             let started = Started::new(run);
