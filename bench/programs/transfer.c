@@ -2,6 +2,7 @@
  * Usage: transfer WINDOW BYTES...   The side's header says what WINDOW may be.
  * Device memory is read and written directly here, so this is for the CPU device only. */
 #include "bench.h"
+#include "link.h"
 
 #include <omp.h>
 #include <stdint.h>
@@ -33,17 +34,19 @@ static double time_batch(Operation operation, Ends ends, size_t bytes, long coun
 }
 
 static void measure(Ends ends, size_t bytes) {
-  long counts[OPERATIONS];
-  for (Operation op = PUT; op < (Operation)OPERATIONS; op++) {
+  long counts[LENGTH(NAMES)];
+  for (Operation op = PUT; op <= last_operation(); op++) {
     time_batch(op, ends, bytes, 1); /* the first faults pages in and resolves the peer */
     counts[op] = 1;
     while (time_batch(op, ends, bytes, counts[op]) * (double)counts[op] < BATCH_SECONDS)
       counts[op] *= 2;
   }
   for (int sample = 0; sample < SAMPLES; sample++)
-    for (Operation op = PUT; op < (Operation)OPERATIONS; op++) {
+    for (Operation op = PUT; op <= last_operation(); op++) {
       time_batch(op, ends, bytes, 1); /* the caches are as this operation leaves them */
+      size_t before = link_bytes();
       print_sample(NAMES[op], bytes, time_batch(op, ends, bytes, counts[op]));
+      require_traffic(before, bytes * counts[op]);
     }
 }
 
@@ -80,7 +83,7 @@ int main(int argc, char **argv) {
     for (int i = 2; i < argc; i++) {
       size_t bytes = strtoull(argv[i], NULL, 10);
       require(bytes > 0 && bytes <= capacity - 2 * PAGE, "sizes must be positive and ascending");
-      for (Operation op = PUT; op < (Operation)OPERATIONS; op++)
+      for (Operation op = PUT; op <= last_operation(); op++)
         check(op, ends, bytes);
       synchronize();
       if (my_rank() == 0)

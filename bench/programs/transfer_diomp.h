@@ -1,11 +1,11 @@
-/* diomp's side of transfer.c, and memcpy between the very same bytes. WINDOW is "mapped". */
+/* diomp's side of transfer.c, and memcpy between the very same bytes if the ranks share memory.
+ * WINDOW is "mapped". */
 #include <diomp.h>
-
-enum { OPERATIONS = 4 };
 
 static unsigned char *my_window, *window_1;
 
 static int my_rank(void) { return omp_get_rank_num(); }
+static Operation last_operation(void) { return window_1 ? MEMCPY_GET : GET; }
 static void synchronize(void) { ompx_barrier(OMPX_WORLD); }
 
 static unsigned char *open_window(const char *kind, unsigned char *device, size_t bytes) {
@@ -13,14 +13,19 @@ static unsigned char *open_window(const char *kind, unsigned char *device, size_
   require(!strcmp(kind, "mapped") && omp_get_num_ranks() == 2, "needs 'mapped' and 2 ranks");
   synchronize();
   window_1 = ompx_ptr(device, 1);
-  require(window_1 != NULL, "the ranks share no memory");
+  int in_reach = window_1 != NULL;
+  ompx_bcast(&in_reach, sizeof in_reach, 0, OMPX_WORLD);
+  if (!in_reach)
+    window_1 = NULL; /* on rank 1 too, so that both take the same steps */
   return my_window = device;
 }
 
 static void close_window(void) {}
 
 static uintptr_t address_of_window_1(unsigned char *window) {
-  return (uintptr_t)ompx_ptr(window, 1);
+  uintptr_t address = (uintptr_t)window;
+  ompx_bcast(&address, sizeof address, 1, OMPX_WORLD);
+  return address;
 }
 
 static void repeat_memcpy(void *to, const void *from, size_t bytes, long count) {

@@ -3,12 +3,11 @@
  * Rank 1 waits in MPI_Barrier, so it drives progress all the time. */
 #include <mpi.h>
 
-enum { OPERATIONS = 2 };
-
 static MPI_Win win;
 static int rank;
 
 static int my_rank(void) { return rank; }
+static Operation last_operation(void) { return GET; }
 
 static void synchronize(void) {
   MPI_Win_sync(win);

@@ -18,6 +18,8 @@ impl Child {
         command.args(["--foreground", "--kill-after=5", LIMIT_SECONDS]).arg(program);
         // The test mode would be measured instead of the product.
         command.env_remove("DIOMP_HOLD_TRANSFERS");
+        // Each benchmark chooses its route.
+        command.env_remove("DIOMP_TRANSPORT").env_remove("DIOMP_NODE");
         Self(command)
     }
 
@@ -37,6 +39,10 @@ impl Child {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.0.env(name, value);
         self
+    }
+
+    pub fn envs(self, variables: &[(&str, &str)]) -> Self {
+        variables.iter().fold(self, |child, (name, value)| child.env(name, value))
     }
 
     /// Runs it, perhaps again, and returns its stdout.

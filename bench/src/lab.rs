@@ -75,8 +75,14 @@ impl Lab {
         mut children: [Child; N],
     ) -> Result<[Samples; N]> {
         let mut samples = [(); N].map(|()| Samples::default());
+        self.collect(start, children.iter_mut().zip(&mut samples).collect())?;
+        Ok(samples)
+    }
+
+    /// Runs the children in turn, and adds what each prints to its samples.
+    pub fn collect(&self, start: Start, mut runs: Vec<(&mut Child, &mut Samples)>) -> Result<()> {
         for _ in 0..self.rounds {
-            for (child, samples) in children.iter_mut().zip(&mut samples) {
+            for (child, samples) in &mut runs {
                 match start {
                     Start::AtOnce => {}
                     Start::Warm => drop(child.output()?),
@@ -85,7 +91,7 @@ impl Lab {
                 samples.add_lines(&child.output()?)?;
             }
         }
-        Ok(samples)
+        Ok(())
     }
 }
 
@@ -101,11 +107,14 @@ fn mpi_launcher(name: &str) -> Child {
     Child::new(name).env("UCX_TLS", "self,sm").args(["-n", "2"])
 }
 
-/// `osc` is the component that implements one-sided calls.
-pub fn open_mpi(osc: &str, program: &Path) -> Child {
+/// `settings` are further MCA parameters.
+pub fn open_mpi(settings: &[(&str, &str)], program: &Path) -> Child {
     mpi_launcher("mpirun.openmpi")
         .args(["--allow-run-as-root", "--bind-to", "core"])
-        .args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "osc", osc])
+        // As variables, which `settings` override.
+        .env("OMPI_MCA_pml", "ob1")
+        .env("OMPI_MCA_btl", "self,vader")
+        .args(settings.iter().flat_map(|&(name, value)| ["--mca", name, value]))
         .arg(program)
 }
 
@@ -117,6 +126,9 @@ pub fn mpich(program: &Path) -> Child {
 mod tests {
     use super::*;
 
+    const EVERY_COLLECTIVE: &str = "mapped barrier 0 allreduce 8 reduce_scatter 24 allgather 8 \
+        alltoall 800 bcast 8 reduce 8 gather 8 scatter 80000";
+
     fn lab() -> Lab {
         Lab::new(diomp_tests::diomp().into(), 1).unwrap()
     }
@@ -127,6 +139,7 @@ mod tests {
         let lab = lab();
         for (name, side, arguments, figure, size) in [
             ("transfer", Side::Diomp, "mapped 8 5000", "memcpy-get", 5000),
+            ("collectives", Side::Diomp, EVERY_COLLECTIVE, "scatter", 80_000),
             ("regions", Side::Diomp, "tofrom 1000000", "tofrom", 1_000_000),
             ("regions", Side::Stock, "first-map 8192", "first-map", 8192),
             ("lookup", Side::Diomp, "10 100", "random", 100),
@@ -142,6 +155,23 @@ mod tests {
     fn the_mpi_peers_compile_without_warnings() {
         for side in [Side::OpenMpi, Side::Mpich] {
             lab().compile("transfer", side).unwrap();
+            lab().compile("collectives", side).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_figure_that_did_not_cross_the_named_interface_is_refused() {
+        let (lab, hosts) = (lab(), diomp_tests::Hosts::new());
+        let on_a = hosts.prefix(diomp_tests::Host::A);
+        for (name, arguments) in [("transfer", "mapped 8"), ("collectives", "malloc bcast 8")] {
+            let mut child = Child::new(&on_a[0])
+                .args(&on_a[1..])
+                .arg(&lab.diomp)
+                .args(["run", "-n", "2"])
+                .arg(lab.compile(name, Side::Diomp).unwrap())
+                .args(arguments.split(' '))
+                .env("BENCH_INTERFACE", diomp_tests::Hosts::INTERFACE);
+            assert!(child.output().unwrap_err().to_string().contains("did not cross"));
         }
     }
 

@@ -2,7 +2,10 @@
 #![forbid(unsafe_code)]
 
 mod child;
+mod collectives;
 mod lab;
+mod network;
+mod peers;
 mod regions;
 mod samples;
 mod scaling;
@@ -21,6 +24,10 @@ enum Benchmark {
     Latency,
     /// put and get of 1 MiB to 64 MiB, against memcpy
     Bandwidth,
+    /// Collectives on one node, against Open MPI and MPICH
+    Collectives,
+    /// put, get and collectives over TCP between two network namespaces, against both MPIs
+    Network,
     /// Target regions and maps, against stock LLVM
     Regions,
     /// Lookup cost up to a million live mappings
@@ -50,6 +57,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         let tables = match benchmark {
             Benchmark::Latency => transfers::latency(&lab),
             Benchmark::Bandwidth => transfers::bandwidth(&lab),
+            Benchmark::Collectives => collectives::collectives(&lab),
+            Benchmark::Network => network::network(&lab),
             Benchmark::Regions => regions::regions(&lab),
             Benchmark::Lookup => scaling::lookup(&lab),
             Benchmark::Memory => scaling::memory(&lab),

@@ -12,10 +12,10 @@ pub fn latency(lab: &Lab) -> Result<Vec<Table>> {
     let for_open_mpi = lab.compile("transfer", Side::OpenMpi)?;
     let [diomp, rdma, ucx, mpich, allocated] = lab.take_turns([
         lab.two_ranks(&lab.compile("transfer", Side::Diomp)?).arg("mapped").numbers(&SMALL),
-        open_mpi("rdma", &for_open_mpi).arg("mapped").numbers(&SMALL),
-        open_mpi("ucx", &for_open_mpi).arg("mapped").numbers(&SMALL),
+        open_mpi(&[("osc", "rdma")], &for_open_mpi).arg("mapped").numbers(&SMALL),
+        open_mpi(&[("osc", "ucx")], &for_open_mpi).arg("mapped").numbers(&SMALL),
         mpich(&lab.compile("transfer", Side::Mpich)?).arg("mapped").numbers(&SMALL),
-        open_mpi("sm", &for_open_mpi).arg("allocated").numbers(&[8]),
+        open_mpi(&[("osc", "sm")], &for_open_mpi).arg("allocated").numbers(&[8]),
     ])?;
 
     let mut mapped = Table::new(

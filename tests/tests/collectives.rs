@@ -222,7 +222,10 @@ fn one_members_mistake_ends_the_job() {
     ] {
         for route in [Route::Shared, Route::Fabric] {
             failures.check(format!("{case}, {route:?}"), || {
-                assert_ends_the_job(faults().on(route, 2).arg(case), &[words, &["rank 1"]].concat());
+                assert_ends_the_job(
+                    faults().on(route, 2).arg(case),
+                    &[words, &["rank 1"]].concat(),
+                );
             });
         }
     }

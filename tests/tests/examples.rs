@@ -2,7 +2,31 @@
 
 use diomp_tests::{Build, Mpi, repository};
 
-const EXAMPLES: [(&str, &[&str]); 5] = [
+const EXAMPLES: [(&str, &[&str]); 8] = [
+    (
+        "allreduce.c",
+        &[
+            "rank 0: 100 squares end in 5, and 200 in 6",
+            "rank 1: 100 squares end in 5, and 200 in 6",
+            "rank 2: 100 squares end in 5, and 200 in 6",
+        ],
+    ),
+    (
+        "groups.c",
+        &[
+            "rank 0: a row of 2 with sum 1, a column of 2 with sum 2",
+            "rank 1: a row of 2 with sum 1, a column of 1 with sum 1",
+            "rank 2: a row of 1 with sum 2, a column of 2 with sum 2",
+        ],
+    ),
+    (
+        "task_pipeline.c",
+        &[
+            "rank 0: the means run from 1 to 4000",
+            "rank 1: the means run from 1 to 4000",
+            "rank 2: the means run from 1 to 4000",
+        ],
+    ),
     ("atomics_and_locks.c", &["6171 takes 261 steps"]),
     (
         "mapped_put.c",

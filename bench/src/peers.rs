@@ -1,0 +1,78 @@
+//! diomp beside both MPIs, each of which runs with several settings and is taken at its best.
+
+use crate::child::Child;
+use crate::lab::{Lab, Side, Start};
+use crate::samples::{Samples, Summary};
+use crate::table::{Table, Target, size, time};
+use anyhow::{Context, Result};
+
+/// glibc then keeps an MPI's large temporary buffers, instead of faulting them in for each call.
+pub const KEEP_FREED_MEMORY: [(&str, &str); 2] =
+    [("MALLOC_MMAP_THRESHOLD_", "1073741824"), ("MALLOC_TRIM_THRESHOLD_", "1073741824")];
+
+pub struct Comparison(Vec<(Side, Samples)>);
+
+impl Comparison {
+    pub fn run(lab: &Lab, mut children: Vec<(Side, Child)>) -> Result<Self> {
+        let mut all: Vec<_> = children.iter().map(|run| (run.0, Samples::default())).collect();
+        let runs = children.iter_mut().zip(&mut all).map(|(run, own)| (&mut run.1, &mut own.1));
+        lab.collect(Start::AtOnce, runs.collect())?;
+        Ok(Self(all))
+    }
+
+    pub fn table(title: &'static str) -> Table {
+        Table::new(title, &["", "diomp", "Open MPI", "MPICH", "better MPI / diomp", "target", ""])
+    }
+
+    fn best(&self, side: Side, figure: &str, bytes: u64) -> Result<Summary> {
+        let runs = self.0.iter().filter(|run| run.0 == side);
+        let summaries: Result<Vec<_>> = runs.map(|run| run.1.summary(figure, bytes)).collect();
+        summaries?.into_iter().reduce(Summary::faster).with_context(|| format!("no {side:?} run"))
+    }
+
+    /// `target` is how many times as fast as the better MPI diomp should be.
+    pub fn add_row(
+        &self,
+        table: &mut Table,
+        (figure, bytes): (&str, u64),
+        target: Option<f64>,
+    ) -> Result<()> {
+        let best = |side| self.best(side, figure, bytes);
+        let (ours, open_mpi, mpich) =
+            (best(Side::Diomp)?, best(Side::OpenMpi)?, best(Side::Mpich)?);
+        let name = if bytes == 0 { figure.into() } else { format!("{figure} {}", size(bytes)) };
+        let cells = [name, time(ours), time(open_mpi), time(mpich)];
+        let ratio = open_mpi.faster(mpich).median / ours.median;
+        match target {
+            Some(least) => table.judged_row(cells, ratio, Target::AtLeast(least)),
+            None => table.row(cells.into_iter().chain([format!("{ratio:.2}")])),
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_figure_takes_the_best_setting_of_the_better_mpi() {
+        let runs = [
+            (Side::Diomp, "put 8 1\nget 8 2"),
+            (Side::OpenMpi, "put 8 3\nget 8 9"),
+            (Side::OpenMpi, "put 8 7\nget 8 8"),
+            (Side::Mpich, "put 8 5\nget 8 4"),
+        ];
+        let comparison = Comparison(Vec::from(runs.map(|(side, lines)| {
+            let mut samples = Samples::default();
+            samples.add_lines(lines).unwrap();
+            (side, samples)
+        })));
+        let mut table = Comparison::table("T");
+        comparison.add_row(&mut table, ("put", 8), None).unwrap();
+        comparison.add_row(&mut table, ("get", 8), Some(2.5)).unwrap();
+        let text = table.to_string().replace(' ', "");
+        assert!(text.contains("|put8B|1.00s±0%|3.00s±0%|5.00s±0%|3.00|||"), "{text}");
+        assert!(text.contains("|get8B|2.00s±0%|8.00s±0%|4.00s±0%|2.00|≥2.5|**missed**|"), "{text}");
+    }
+}
