@@ -274,17 +274,19 @@ CASE(sharing_through_a_group_of_devices) {
   omp_target_free(unrelated, 0);
 }
 
-enum { DESCRIPTORS, ADDRESS_SPACE, RESIDENT, HEAP, MEASURES };
+/* Private resident pages are not among them: libfabric touches its fixed ring of completions
+ * bit by bit, and any other growth of those shows in the heap or the address space. */
+enum { DESCRIPTORS, ADDRESS_SPACE, SHARED_PAGES, HEAP, MEASURES };
 
 static void measure_use(long use[MEASURES]) {
   DIR *descriptors = opendir("/proc/self/fd");
   for (use[DESCRIPTORS] = 0; readdir(descriptors);) use[DESCRIPTORS]++;
   closedir(descriptors);
   FILE *statm = fopen("/proc/self/statm", "r");
-  CHECK(fscanf(statm, "%ld %ld", &use[ADDRESS_SPACE], &use[RESIDENT]), 2);
+  CHECK(fscanf(statm, "%ld %*d %ld", &use[ADDRESS_SPACE], &use[SHARED_PAGES]), 2);
   fclose(statm);
   use[ADDRESS_SPACE] *= sysconf(_SC_PAGESIZE);
-  use[RESIDENT] *= sysconf(_SC_PAGESIZE);
+  use[SHARED_PAGES] *= sysconf(_SC_PAGESIZE);
   struct mallinfo2 heap = mallinfo2();
   use[HEAP] = (long)(heap.uordblks + heap.hblkhd);
 }
@@ -301,7 +303,6 @@ static void use_two_groups(void) {
 /* Pools and connections grow now and then. A leak grows in every batch. */
 CASE(destroyed_groups_leave_nothing) {
   enum { BATCHES = 4, ROUNDS = 25 };
-  const long allowed[MEASURES] = {0, ROUNDS * KIB, ROUNDS * KIB, ROUNDS * 16};
   long before[MEASURES], after[MEASURES], least[MEASURES];
   for (int batch = 0; batch < BATCHES; batch++) {
     measure_use(before);
@@ -311,5 +312,8 @@ CASE(destroyed_groups_leave_nothing) {
     for (int i = 0; i < MEASURES; i++)
       if (batch == 0 || after[i] - before[i] < least[i]) least[i] = after[i] - before[i];
   }
-  for (int i = 0; i < MEASURES; i++) CHECK(least[i] > allowed[i] ? least[i] : 0, 0);
+  CHECK(least[DESCRIPTORS] > 0 ? least[DESCRIPTORS] : 0, 0);
+  CHECK(least[ADDRESS_SPACE] > 0 ? least[ADDRESS_SPACE] : 0, 0);
+  CHECK(least[SHARED_PAGES] > ROUNDS * 1024 ? least[SHARED_PAGES] : 0, 0);
+  CHECK(least[HEAP] > ROUNDS * 16 ? least[HEAP] : 0, 0);
 }
