@@ -6,7 +6,7 @@ use crate::lab::{Lab, Side};
 use crate::peers::{Comparison, KEEP_FREED_MEMORY};
 use crate::table::Table;
 use anyhow::{Result, ensure};
-use diomp_tests::{Host, Hosts};
+use diomp_tests::Hosts;
 use rustix::thread::{CpuSet, sched_getaffinity};
 use std::path::Path;
 
@@ -47,13 +47,7 @@ impl Link {
         let allowed = sched_getaffinity(None)?;
         let cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
         ensure!(cores.len() >= 2, "the network benchmark needs a core for each of two ranks");
-        let hosts = Hosts::new();
-        // UCX looks for interfaces in /sys, which shows those of the namespace that mounted it.
-        for words in [Host::A, Host::B].map(|host| hosts.prefix(host)) {
-            let mount = ["mount", "-t", "sysfs", "-o", "ro", "sysfs", "/sys"];
-            Child::new(&words[0]).args(&words[1..]).args(mount).output()?;
-        }
-        Ok(Self { hosts, cores: [cores[0], cores[1]] })
+        Ok(Self { hosts: Hosts::new(), cores: [cores[0], cores[1]] })
     }
 
     /// A rank on each host. The launchers would bind both to the first core, so a shell binds them.
