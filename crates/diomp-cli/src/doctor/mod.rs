@@ -1,6 +1,7 @@
 //! `diomp doctor`: what was found on this machine, and how to fix what is missing.
 
 mod machine;
+mod network;
 mod probe;
 
 use crate::llvm::{self, Llvm};
@@ -9,8 +10,18 @@ use diomp_base::{LLVM_VERSIONS, Result, Settings, settings};
 use std::fmt::Display;
 use std::io::Write;
 
-const RUNTIME_SETTINGS: [&str; 3] =
-    [settings::DEVICE_MEMORY, settings::STATS, settings::HOLD_TRANSFERS];
+const RUNTIME_SETTINGS: [&str; 10] = [
+    settings::DEVICE_MEMORY,
+    settings::STATS,
+    settings::HOLD_TRANSFERS,
+    settings::TRANSPORT,
+    settings::PROVIDER,
+    settings::INTERFACE,
+    settings::NODE,
+    settings::WARN_AFTER,
+    settings::TIMEOUT,
+    settings::PEER_TIMEOUT,
+];
 
 /// Fails if, as things are set, a program could not be built and run.
 pub fn main() -> Result<u8> {
@@ -35,8 +46,13 @@ pub fn main() -> Result<u8> {
 
     heading("\nTransfers");
     row("within a rank", "direct copy, between the host and any device");
-    row("between ranks", "one copy through shared memory, host or device, with no staging");
-    row("between machines", "not possible: this runtime has no network back end");
+    let settings = Settings::from_env().unwrap_or_default();
+    let on_one_machine = match settings.always_fabric {
+        true => "through libfabric, as DIOMP_TRANSPORT asks",
+        false => "one copy through shared memory, host or device, with no staging",
+    };
+    row("between ranks", on_one_machine);
+    row("between machines", network::route(&settings));
 
     let are_settings_valid = check_settings();
     let is_ready = devices.is_some() && are_settings_valid;

@@ -15,6 +15,15 @@ fn a_healthy_machine_is_reported_in_full() {
 }
 
 #[test]
+fn the_route_between_machines_is_named_or_explained() {
+    for (interface, words) in [("lo", "tcp;ofi_rxm on lo"), ("nowhere0", "not possible")] {
+        let report =
+            Scratch::new().diomp("doctor").env("DIOMP_INTERFACE", interface).run().quietly();
+        assert!(report.contains(words), "{report}");
+    }
+}
+
+#[test]
 fn what_stops_a_program_is_named_and_fails_the_check() {
     for (name, value, explanation) in [
         ("DIOMP_LLVM", "14", "Use LLVM 22 or 19"),
