@@ -18,13 +18,22 @@ static inline int transfers_are_held(void) {
   return setting && strcmp(setting, "1") == 0;
 }
 
-/* Whether the two ranks share a node, by the settings that the tests use. */
+/* Collective. Whether `rank` shares this one's node, by the host's name and the settings. */
 static inline int is_near(int rank) {
   const char *transport = getenv("DIOMP_TRANSPORT"), *node = getenv("DIOMP_NODE");
-  int mine = node ? atoi(node) : 0, nodes[RANKS];
-  if (transport && strcmp(transport, "fabric") == 0) mine = RANK;
-  CHECK(ompx_allgather(&mine, nodes, sizeof mine, OMPX_WORLD), 0);
-  return nodes[rank] == mine;
+  char host[65] = "", mine[128] = "", nodes[RANKS][128];
+  gethostname(host, sizeof host - 1);
+  int alone = transport && strcmp(transport, "fabric") == 0 ? RANK : -1;
+  snprintf(mine, sizeof mine, "%s %s %d", host, node ? node : "", alone);
+  CHECK(ompx_allgather(mine, nodes, sizeof mine, OMPX_WORLD), 0);
+  return strcmp(nodes[rank], mine) == 0;
+}
+
+/* Collective. */
+static inline int is_one_node(void) {
+  int all = 1;
+  for (int rank = 0; rank < RANKS; rank++) all &= is_near(rank);
+  return all;
 }
 
 /* In the error-code mode: `call` returns `code`, and its message has `word` in it. */

@@ -102,6 +102,16 @@ impl Job {
         }
     }
 
+    /// Waits until `is_so`, which is given what has come on stderr. The job need not end.
+    #[track_caller]
+    pub fn wait_until(&mut self, is_so: impl Fn(&str) -> bool) {
+        while !is_so(&read(&self.stderr)) {
+            if let Some(status) = self.poll().filter(|_| Instant::now() > self.deadline) {
+                panic!("it never came to that: {}", self.outcome(status));
+            }
+        }
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).expect("signal the job");
     }

@@ -1,6 +1,6 @@
 //! Bad input ends the job with one message: rank, call, cause and remedy.
 
-use diomp_tests::{Build, Failures, LLVM_VERSIONS, Program, Run, repository};
+use diomp_tests::{Build, Failures, LLVM_VERSIONS, Program, Route, Run, repository};
 use std::time::Duration;
 
 const MISUSE: &str = "tests/programs/faults/misuse.c";
@@ -45,7 +45,11 @@ fn bad_calls() {
         ("null_group", &["ompx_barrier", "OMPX_WORLD"]),
         ("lock_twice", &["ompx_lock", "already"]),
     ] {
-        failures.check(case, || assert_refused(misuse().ranks(3).arg(case), words));
+        for route in [Route::Shared, Route::Fabric] {
+            failures.check(format!("{case}, {route:?}"), || {
+                assert_refused(misuse().on(route, 3).arg(case), words)
+            });
+        }
     }
 }
 

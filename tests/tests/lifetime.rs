@@ -87,10 +87,14 @@ fn a_rank_that_fails_ends_the_job() {
 fn waiting_for_a_rank_that_has_exited_is_an_error() {
     let mut failures = Failures::default();
     for (ranks, wait) in [(3, "barrier"), (2, "signal_wait"), (3, "signal_wait"), (3, "lock")] {
-        failures.check(format!("{wait} on {ranks} ranks"), || {
-            let outcome = Started::new(ranks, wait, "exit(0)").ends_cleanly();
-            outcome.failure(&[&format!("ompx_{wait}"), "exit"]);
-        });
+        for transport in ["auto", "fabric"] {
+            failures.check(format!("{wait} on {ranks} ranks, {transport}"), || {
+                let run = launch(ranks, wait, "exit(0)").env("DIOMP_TRANSPORT", transport);
+                Started::from_run(run, ranks)
+                    .ends_cleanly()
+                    .failure(&[&format!("ompx_{wait}"), "exit"]);
+            });
+        }
     }
 }
 

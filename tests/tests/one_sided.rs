@@ -1,6 +1,6 @@
 //! The calls of `diomp.h`, and the rules for naming remote memory and for completion.
 
-use diomp_tests::{Build, Failures, LLVM_VERSIONS};
+use diomp_tests::{Build, Failures, Hosts, LLVM_VERSIONS, Placement, Route};
 
 fn build(source: &str) -> Build {
     Build::new(format!("tests/programs/one_sided/{source}"))
@@ -24,24 +24,45 @@ fn run_cases(source: &str, rank_counts: &[usize]) {
     }
 }
 
+/// Loading libfabric is slow, so each placement holds transfers back in only half of the cases.
+fn run_cases_between_nodes(source: &str, least_ranks: usize) {
+    let (program, hosts) = (build(source).compile(), Hosts::new());
+    Failures::check_side_by_side(&program.cases(), |index, case| {
+        let counts = [1, 2, 3, 5, 8].into_iter().filter(|ranks| *ranks >= least_ranks);
+        let runs = counts.map(|ranks| program.on(Route::Fabric, ranks)).chain([
+            program.on(Route::Blocks, 3).on_strict_fabric(index),
+            hosts.hydra(&program, [2, 1]),
+            hosts.open_mpi(&program, Placement::RoundRobin(3)),
+        ]);
+        for (turn, run) in runs.enumerate() {
+            let hold = ((index + turn) % 2).to_string();
+            run.arg(case).env("DIOMP_HOLD_TRANSFERS", hold).run().success();
+        }
+    });
+}
+
 #[test]
 fn allocations_and_transfers() {
-    run_cases("transfers.c", &[1, 2, 3, 8]);
+    run_cases("transfers.c", &[1, 2, 3, 5, 8]);
+    run_cases_between_nodes("transfers.c", 1);
 }
 
 #[test]
 fn naming_remote_memory() {
-    run_cases("naming.c", &[1, 2, 3, 8]);
+    run_cases("naming.c", &[1, 2, 3, 5, 8]);
+    run_cases_between_nodes("naming.c", 1);
 }
 
 #[test]
 fn signals_atomics_and_locks() {
-    run_cases("synchronization.c", &[1, 2, 3, 8]);
+    run_cases("synchronization.c", &[1, 2, 3, 5, 8]);
+    run_cases_between_nodes("synchronization.c", 1);
 }
 
 #[test]
 fn error_codes() {
-    run_cases("error_codes.c", &[2, 3, 8]);
+    run_cases("error_codes.c", &[2, 3, 5, 8]);
+    run_cases_between_nodes("error_codes.c", 2);
 }
 
 #[test]

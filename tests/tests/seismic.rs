@@ -1,6 +1,6 @@
 //! apps/seismic: the same bits on any number of ranks, and the right physics.
 
-use diomp_tests::{Build, LLVM_VERSIONS, Program, Run, repository};
+use diomp_tests::{Build, Hosts, LLVM_VERSIONS, Placement, Program, Route, Run, repository};
 use std::f64::consts::PI;
 
 fn seismic_with(llvm: u32) -> Program {
@@ -88,6 +88,20 @@ fn any_rank_count_gives_the_same_bits() {
             simulate(one_thread(program.ranks(ranks)), LAYERED)
                 .assert_same_bits(&expected, &format!("LLVM {llvm}, {ranks} ranks"));
         }
+    }
+}
+
+#[test]
+fn any_route_and_launcher_gives_the_same_bits() {
+    let (program, hosts) = (seismic(), Hosts::new());
+    let expected = simulate(one_thread(program.bare()), LAYERED);
+    for (case, run) in [
+        ("the network on one machine", program.on(Route::Fabric, 3)),
+        ("strict hardware", program.on(Route::RoundRobin, 5).on_strict_fabric(1)),
+        ("hydra on two hosts", hosts.hydra(&program, [2, 3])),
+        ("mpirun on two hosts", hosts.open_mpi(&program, Placement::RoundRobin(4))),
+    ] {
+        simulate(one_thread(run), LAYERED).assert_same_bits(&expected, case);
     }
 }
 

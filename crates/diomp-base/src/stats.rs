@@ -14,6 +14,7 @@ pub enum Counter {
     Collectives,
     CollectiveBytesStaged,
     MessagesSent,
+    ProbesSent,
     NetworkTransfers,
     NetworkBytes,
     Connections,
@@ -21,7 +22,7 @@ pub enum Counter {
 }
 
 /// The JSON keys, in the order of [`Counter`].
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "bytes_to_device",
     "bytes_from_device",
     "bytes_between_devices",
@@ -33,6 +34,7 @@ const KEYS: [&str; 15] = [
     "collectives",
     "collective_bytes_staged",
     "messages_sent",
+    "probes_sent",
     "network_transfers",
     "network_bytes",
     "connections",

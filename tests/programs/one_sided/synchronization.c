@@ -96,7 +96,8 @@ CASE(every_atomic_of_every_type) {
 }
 
 CASE(contended_atomics_lose_nothing) {
-  enum { ROUNDS = 20000 };
+  /* Between nodes each is a round trip. */
+  const int ROUNDS = is_one_node() ? 20000 : 150;
   int64_t *tickets = ompx_target_alloc(sizeof *tickets, 0), *sum = ompx_alloc(sizeof *sum);
   uint32_t *swapped = ompx_alloc(sizeof *swapped);
   int64_t mine = 0, total = (int64_t)RANKS * THREADS * ROUNDS;

@@ -61,7 +61,9 @@ enum Posted {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Counts {
     pub messages: usize,
+    pub probes: usize,
     pub transfers: usize,
+    /// Of transfers.
     pub bytes: usize,
 }
 
@@ -117,9 +119,8 @@ impl Engine {
         !self.backlog.is_empty() || !self.events.is_empty()
     }
 
-    pub fn send(&mut self, rank: usize, message: Message) {
-        self.counts.messages += 1;
-        self.counts.bytes += message.bytes.len();
+    pub fn send(&mut self, rank: usize, message: Message, is_probe: bool) {
+        *if is_probe { &mut self.counts.probes } else { &mut self.counts.messages } += 1;
         self.enqueue(rank, message, |link, message| link.messages.push_back(message));
     }
 

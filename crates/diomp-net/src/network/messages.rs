@@ -14,9 +14,11 @@ pub const MAX_PAYLOAD: usize = diomp_fabric::MAX_MESSAGE - HEADER;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Service {
+    // Probes, which ask after other ranks.
     Status,
     Claim,
     Arrivals,
+    // The work of the program.
     Lookup,
     Revoke,
     Atomic,
@@ -26,8 +28,9 @@ pub enum Service {
 
 // A kind of message is a service, or one of these.
 const SERVICES: usize = Service::GetRuns as usize + 1;
-const REPLY: usize = SERVICES;
-const MAIL: usize = SERVICES + 1;
+const MAIL: usize = SERVICES;
+/// Added to the service.
+const REPLY: usize = 1 << 8;
 
 /// Takes the asking rank and its request.
 type Handler = Box<dyn Fn(usize, Reader) -> Writer + Send + Sync>;
@@ -108,7 +111,8 @@ impl Network {
         let header = [self.setup.secret, [kind as u64, self.setup.rank as u64], about];
         header.as_flattened().iter().for_each(|word| message.word(*word));
         message.0.extend_from_slice(&body.0);
-        self.engine.lock().send(rank, Message { bytes: message.0, delivery });
+        let is_probe = kind % REPLY < Service::Lookup as usize;
+        self.engine.lock().send(rank, Message { bytes: message.0, delivery }, is_probe);
     }
 
     pub(super) fn receive(&self, mut message: Vec<u8>) {
@@ -121,7 +125,7 @@ impl Network {
         {
             return;
         }
-        if kind == REPLY {
+        if kind >= REPLY {
             let on_reply = self.engine.lock().close_request(about[0] as usize);
             return on_reply.into_iter().for_each(|on_reply| on_reply(reader.0));
         }
@@ -130,8 +134,57 @@ impl Network {
             let tag = Tag { channel: about[0], number: about[1] };
             self.post.mail.lock().insert((rank, tag), message);
         } else if let Some(handler) = self.post.handlers.get(kind).and_then(OnceLock::get) {
-            self.send(rank, REPLY, about, handler(rank, reader), None);
+            self.send(rank, kind + REPLY, about, handler(rank, reader), None);
         }
         self.engine.lock().heard_from(rank);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Setup, ticket};
+    use super::*;
+    use crate::board::Board;
+    use crate::topology::Topology;
+    use diomp_fabric::{Choice, Endpoint};
+
+    #[test]
+    fn mail_without_the_secret_is_dropped() {
+        let choice = Choice { provider: None, interface: None, loopback: true, peers: 3 };
+        let endpoints = [(); 3].map(|()| Endpoint::open(&choice).unwrap());
+        let addresses: Vec<Box<[u8]>> = endpoints.iter().map(|one| one.address().into()).collect();
+        let start = |(rank, (endpoint, secret))| {
+            let setup = Setup {
+                rank,
+                secret,
+                addresses: addresses.clone(),
+                topology: Arc::new(Topology::new((0..3).map(|node| (node, "here")))),
+                board: Arc::new(Board::create(1).unwrap()),
+                peer_timeout: None,
+                launcher_reports_deaths: false,
+            };
+            let network: &Network = Box::leak(Box::new(Network::new(endpoint, setup).unwrap()));
+            network.start(|call, error| panic!("{call}: {error}")).unwrap();
+            network
+        };
+        let secrets = [[1, 2], [1, 3], [1, 2]];
+        let networks: Vec<_> = endpoints.into_iter().zip(secrets).enumerate().map(start).collect();
+
+        let tag = Tag { channel: 5, number: 6 };
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
+        let wait = |is_done: &dyn Fn() -> bool| {
+            while !is_done() {
+                assert!(std::time::Instant::now() < deadline, "no mail came");
+                std::thread::yield_now();
+            }
+        };
+        for sender in &networks[1..] {
+            let (ticket, delivered) = ticket();
+            sender.mail(0, tag, Writer::words([9]), Some(ticket));
+            wait(&|| delivered.is_done());
+        }
+        wait(&|| networks[0].collect(2, tag).is_some());
+        assert_eq!(networks[0].collect(1, tag), None);
+        networks.iter().for_each(|network| network.stop());
     }
 }

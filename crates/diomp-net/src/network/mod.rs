@@ -196,6 +196,7 @@ impl Network {
     pub(crate) fn add_counters(&self, stats: &Stats) {
         let engine = self.engine.lock();
         stats.add(Counter::MessagesSent, engine.counts.messages);
+        stats.add(Counter::ProbesSent, engine.counts.probes);
         stats.add(Counter::NetworkTransfers, engine.counts.transfers);
         stats.add(Counter::NetworkBytes, engine.counts.bytes);
         stats.add(Counter::Connections, engine.connections());
