@@ -82,9 +82,19 @@ fn requests_and_threads() {
     });
 }
 
+/// libomp spins in `taskwait`, which is slow with many ranks to a core, so those get one route each.
 #[test]
 fn tasks() {
-    for_each(&every_placement(), build("tasks.c"), |launch, index| {
+    let placements = [
+        (Route::Shared, 1),
+        (Route::Shared, 2),
+        (Route::Fabric, 2),
+        (Route::Fabric, 3),
+        (Route::Blocks, 3),
+        (Route::RoundRobin, 5),
+        (Route::Shared, 8),
+    ];
+    for_each(&placements, build("tasks.c"), |launch, index| {
         launch().env("DIOMP_HOLD_TRANSFERS", (index % 2).to_string()).run().success();
     });
 }

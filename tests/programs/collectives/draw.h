@@ -86,10 +86,12 @@ static inline Trial draw_trial(ompx_group_t *group, uint64_t seed, size_t most_b
   return draw_buffers(call, group, random_bits(&random));
 }
 
-/* All members block in a third of the calls, since that is the usual case. */
+/* All members block in a third of the calls, since that is the usual case. Tasks are rare: libomp
+ * spins in `taskwait`, which costs whole time slices where ranks share a core. */
 static inline Form draw_form(uint64_t seed) {
   Random common = stream(~seed, MAX_RANKS), own = stream(~seed, RANK);
-  return one_in(&common, 3) ? BLOCKING : below(&own, FORMS);
+  if (one_in(&common, 3)) return BLOCKING;
+  return below(&own, one_in(&common, 8) ? FORMS : ASYNC);
 }
 
 #endif

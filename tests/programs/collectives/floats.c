@@ -54,7 +54,7 @@ static void expect_close(Call call, const void *result, size_t first) {
   }
 }
 
-/* `timing` differs from run to run: it decides who is late, and each member's form. */
+/* `timing` differs from run to run: it decides who is late, and who blocks. */
 static uint64_t reduce_inexact_values(Call call, Kind kind, Random *timing) {
   int blocks = call.collective == REDUCE_SCATTER ? RANKS : 1;
   size_t bytes = block_bytes(call);
@@ -64,7 +64,7 @@ static uint64_t reduce_inexact_values(Call call, Kind kind, Random *timing) {
   write_pattern(src.data, src.bytes, (Pattern){(void *)table, PERIOD * TYPES[call.type].size, 0});
 
   usleep(below(timing, 1000));
-  OK(call_and_complete(call, below(timing, FORMS), src.data, dst.data, OMPX_WORLD));
+  OK(call_and_complete(call, one_in(timing, 2) ? NB : BLOCKING, src.data, dst.data, OMPX_WORLD));
   if (call.collective == ALLREDUCE) expect_the_same_bits_everywhere(dst.data, bytes);
   if (receives(call, RANK)) {
     expect_close(call, dst.data, blocks > 1 ? RANK * call.count : 0);

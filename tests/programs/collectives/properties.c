@@ -29,7 +29,7 @@ static void play_round(ompx_group_t *group, Random random) {
   Trial trial = draw_trial(group, seed, MOST_BYTES);
   carry_out(&trial, draw_form(seed));
   recycle_pools();
-  if (one_in(&random, 8)) barrier_in_form(below(&random, FORMS), group);
+  if (one_in(&random, 8)) barrier_in_form(one_in(&random, 2) ? NB : BLOCKING, group);
 }
 
 CASE(random) {
