@@ -6,7 +6,7 @@ use crate::lab::{Lab, Side};
 use crate::peers::{Comparison, KEEP_FREED_MEMORY};
 use crate::table::Table;
 use anyhow::{Result, ensure};
-use diomp_tests::Hosts;
+use diomp_tests::{Host, Hosts};
 use rustix::thread::{CpuSet, sched_getaffinity};
 use std::path::Path;
 
@@ -47,7 +47,18 @@ impl Link {
         let allowed = sched_getaffinity(None)?;
         let cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
         ensure!(cores.len() >= 2, "the network benchmark needs a core for each of two ranks");
-        Ok(Self { hosts: Hosts::new(), cores: [cores[0], cores[1]] })
+        let hosts = Hosts::new();
+        // Where BBR is the default, its pacing makes large transfers up to four times slower, and
+        // erratic, on every side. Reno is in every kernel.
+        let script = format!(
+            "PATH=$PATH:/usr/sbin:/sbin; \
+             ip route change $(ip route show dev {0}) dev {0} congctl reno",
+            Hosts::INTERFACE
+        );
+        for words in [Host::A, Host::B].map(|host| hosts.prefix(host)) {
+            Child::new(&words[0]).args(&words[1..]).args(["sh", "-c", &script]).output()?;
+        }
+        Ok(Self { hosts, cores: [cores[0], cores[1]] })
     }
 
     /// A rank on each host. The launchers would bind both to the first core, so a shell binds them.
