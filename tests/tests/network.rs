@@ -19,7 +19,7 @@ fn one_sided_calls_between_nodes() {
         failures.check(&case, || {
             program.on(Route::Fabric, 2).arg(&case).run().success();
             // These measure memory, of which the double takes its own share.
-if !case.contains("flood") && !case.contains("leave_nothing") {
+            if !case.contains("flood") && !case.contains("leave_nothing") {
                 program.on(Route::Blocks, 3).on_strict_fabric(seed).arg(&case).run().success();
             }
         });

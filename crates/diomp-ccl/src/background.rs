@@ -95,7 +95,7 @@ impl Groups {
 
     fn run_background(&self) {
         loop {
-            let idle = self.rank.job.wait(|| {
+            let idle = self.rank.job.wait_in_background(|| {
                 self.background.advance(&mut self.background.lanes.lock());
                 Ok(self.unfinished() == 0)
             });

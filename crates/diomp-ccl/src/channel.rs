@@ -52,7 +52,7 @@ impl Group {
     }
 
     pub(crate) fn tell(&self, rank: usize, mail: Writer) {
-        self.rank.job.far().mail(rank, self.next_tag(rank, OUT), mail, None);
+        self.rank.job.far().mail(rank, self.next_tag(rank, OUT), mail);
     }
 
     pub(crate) async fn hear(&self, rank: usize) -> Vec<u8> {
@@ -94,7 +94,7 @@ impl Group {
         // SAFETY: see `Work::new`.
         unsafe { network.transfer(Direction::Put, rank, range, Remote { address, key }, ticket) };
         self.wait_on(rank, || written.is_done().then_some(())).await;
-        network.mail(rank, tag, Writer::default(), None);
+        network.mail(rank, tag, Writer::default());
         Ok(())
     }
 
@@ -104,7 +104,7 @@ impl Group {
         // SAFETY: see `Work::new`.
         let loan = unsafe { network.lend(range) }?;
         let place = Writer::words([loan.remote.address, loan.remote.key]);
-        network.mail(rank, Tag { number: tag.number + 1, ..tag }, place, None);
+        network.mail(rank, Tag { number: tag.number + 1, ..tag }, place);
         self.collect(rank, tag).await;
         Ok(())
     }

@@ -146,8 +146,6 @@ impl Group {
         let (step, seats) = (self.next_step(), self.roster.seats());
         self.last_step.store(step, Relaxed);
         self.roster.mine.clone().for_each(|seat| self.table.slot(seat, step).publish(step));
-        fence(SeqCst);
-        self.bells.iter().for_each(|bell| self.rank.job.ring(*bell));
         let mut seat = 0;
         until(|| {
             while seat < seats.len() {
@@ -160,6 +158,10 @@ impl Group {
             Some(())
         })
         .await;
+        // A sleeper needs all seats, so it is enough that whoever sees them all wakes it. Before
+        // the wait, the fence would keep this rank's store from overlapping with its loads.
+        fence(SeqCst);
+        self.bells.iter().for_each(|bell| self.rank.job.ring(*bell));
         self.advance();
         step
     }

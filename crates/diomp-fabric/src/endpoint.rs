@@ -157,9 +157,7 @@ impl Endpoint {
     pub unsafe fn post(&mut self, operation: Operation, token: usize) -> Result<bool> {
         let (local, limit, contexts) = match operation {
             Operation::Receive(local) => (local, self.traits.max_transfer, &mut self.receives),
-            Operation::Send(_, local) | Operation::Deliver(_, local) => {
-                (local, MAX_MESSAGE, &mut self.transmits)
-            }
+            Operation::Send(_, local) => (local, MAX_MESSAGE, &mut self.transmits),
             Operation::Write(_, local, _) | Operation::Read(_, local, _) => {
                 (local, self.traits.max_transfer, &mut self.transmits)
             }
@@ -254,7 +252,7 @@ unsafe fn start(
         match operation {
             Operation::Receive(_) => call!(endpoint, msg.recvmsg(&message(ANY_PEER), plain)),
             Operation::Send(peer, _) => call!(endpoint, msg.sendmsg(&message(peer), plain)),
-            Operation::Deliver(peer, _) => call!(endpoint, msg.sendmsg(&message(peer), delivered)),
+
             Operation::Write(peer, _, remote) => {
                 call!(endpoint, rma.writemsg(&access(peer, &target(remote)), delivered))
             }

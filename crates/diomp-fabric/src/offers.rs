@@ -1,7 +1,7 @@
 //! Asks libfabric which providers and interfaces can do what diomp needs.
 
 use crate::Traits;
-use crate::choice::{Candidate, Reach, TCP};
+use crate::choice::{Candidate, Reach};
 use crate::library::{Library, text};
 use crate::sys::*;
 use diomp_base::Result;
@@ -39,11 +39,6 @@ impl Offers {
             info.mode = FI_CONTEXT | FI_CONTEXT2;
             (*info.ep_attr).type_ = FI_EP_RDM;
             (*info.tx_attr).op_flags = FI_DELIVERY_COMPLETE.into();
-            // rxm drops the flags of a single send, so only acknowledging them all makes `Deliver`
-            // true. Verbs hardware does that unasked.
-            if provider.is_some_and(|name| name.to_bytes() == TCP.as_bytes()) {
-                (*info.tx_attr).op_flags |= u64::from(FI_TRANSMIT_COMPLETE);
-            }
             let domain = &mut *info.domain_attr;
             domain.threading = FI_THREAD_DOMAIN;
             domain.data_progress = FI_PROGRESS_MANUAL;

@@ -19,10 +19,9 @@ pub struct Local {
 pub enum Operation {
     /// Takes the next message from any peer.
     Receive(Local),
-    /// Completes when the buffer is reusable.
+    /// Completes when the buffer is reusable, which may be before anything has left. rxm cannot
+    /// confirm one send without confirming all, at twice their cost.
     Send(Peer, Local),
-    /// A send that completes once the peer has the message.
-    Deliver(Peer, Local),
     /// Completes when the data is visible at the target.
     Write(Peer, Local, Remote),
     Read(Peer, Local, Remote),

@@ -22,6 +22,7 @@ pub(crate) const TICK: Duration = Duration::from_millis(50);
 const ON_ONE_NODE: (usize, Duration) = (128, Duration::from_micros(200));
 /// A look at the network takes longer, and so does an answer.
 const WITH_NETWORK: (usize, Duration) = (8, Duration::from_millis(2));
+const IN_BACKGROUND: Duration = Duration::from_micros(30);
 
 #[inline]
 pub(crate) fn now(clock: ClockId) -> Duration {
@@ -115,6 +116,23 @@ impl Job {
         self.wait_at(self.bell(), ready)
     }
 
+    /// For a thread of the runtime, which shares its core with the program. If it yielded, it would
+    /// get the core back only after a whole time slice, whereas a sleeper that is woken gets it at once.
+    pub fn wait_in_background(&self, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
+        loop {
+            let deadline = now(ClockId::Monotonic) + IN_BACKGROUND;
+            while now(ClockId::Monotonic) < deadline {
+                self.network().inspect(|network| network.poll());
+                if ready()? {
+                    return Ok(());
+                }
+            }
+            if self.sleep(self.bell(), &mut ready)? {
+                return Ok(());
+            }
+        }
+    }
+
     #[inline]
     fn wait_at(&self, bell: Bell, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
         let (spins, yield_for) = if self.network.is_some() { WITH_NETWORK } else { ON_ONE_NODE };
@@ -146,20 +164,26 @@ impl Job {
                     return Ok(());
                 }
             }
-            // A bell that rings soon means that a long operation is under way, whose next step is
-            // best met awake.
-            let soon = now(ClockId::Monotonic) + TICK / 4;
-            loop {
-                self.network().inspect(|network| network.hand_over());
-                if self.board.sleep_unless(bell, TICK, &mut *ready)? {
-                    return Ok(());
-                }
-                if let Err(error) = self.check_others() {
-                    return if ready()? { Ok(()) } else { Err(error) };
-                }
-                if now(ClockId::Monotonic) < soon {
-                    break;
-                }
+            if self.sleep(bell, ready)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Returns false if the bell rang soon, and `ready` is not yet true. A long operation is then
+    /// under way, whose next step is best met awake.
+    fn sleep(&self, bell: Bell, ready: &mut dyn FnMut() -> Result<bool>) -> Result<bool> {
+        let soon = now(ClockId::Monotonic) + TICK / 4;
+        loop {
+            self.network().inspect(|network| network.hand_over());
+            if self.board.sleep_unless(bell, TICK, &mut *ready)? {
+                return Ok(true);
+            }
+            if let Err(error) = self.check_others() {
+                return if ready()? { Ok(true) } else { Err(error) };
+            }
+            if now(ClockId::Monotonic) < soon {
+                return Ok(false);
             }
         }
     }

@@ -25,13 +25,12 @@ fn operations_in_flight_fail_when_their_peer_closes() {
     let (Pair { mut near, far, peer }, here, there) = Pair::connected(16);
     near.post(Write(peer, here.local(0, 8), there.remote(0)), 0);
     near.post(Read(peer, here.local(8, 8), there.remote(8)), 1);
-    near.post(Deliver(peer, here.local(0, 8)), 2);
     // The double holds operations back for fewer polls than this.
     (0..100).for_each(|_| near.poll());
     drop(far);
     until(|| {
         near.poll();
-        near.done.len() == 3
+        near.done.len() == 2
     });
     assert!(near.outcomes().iter().all(Result::is_err));
 }

@@ -36,7 +36,7 @@ fn a_new_connection_wakes_a_sleeper() {
 fn each_operation_wakes_its_target_and_then_its_origin() {
     let (mut pair, here, there) = Pair::connected(8);
     let (peer, local, remote) = (pair.peer, here.whole, there.remote(0));
-    for operation in [Write(peer, local, remote), Read(peer, local, remote), Deliver(peer, local)] {
+    for operation in [Write(peer, local, remote), Read(peer, local, remote)] {
         settle(&mut pair.far);
         pair.near.post(operation, 0);
         settle(&mut pair.near);

@@ -40,10 +40,7 @@ fn writes_and_reads_of_every_size_arrive() {
 fn messages_arrive_once_and_whole_even_before_their_receives() {
     let (mut pair, here, _) = Pair::connected(MAX_MESSAGE);
     let (peer, lengths) = (pair.peer, [0, 1, 8, 63, 64, 65, 1000, 8192, MAX_MESSAGE]);
-    let sends = lengths.map(|bytes| match bytes % 2 {
-        0 => Send(peer, here.local(0, bytes)),
-        _ => Deliver(peer, here.local(0, bytes)),
-    });
+    let sends = lengths.map(|bytes| Send(peer, here.local(0, bytes)));
     assert_eq!(pair.run(sends), vec![Ok(0); lengths.len()]);
 
     let slots = lengths.map(|_| pair.far.buffer(vec![0; MAX_MESSAGE], Access::Local));
@@ -63,18 +60,17 @@ fn messages_arrive_once_and_whole_even_before_their_receives() {
 }
 
 #[test]
-fn a_write_and_a_delivery_wait_for_the_peer() {
+fn a_write_waits_for_the_peer() {
     let (mut pair, here, there) = Pair::connected(8);
     pair.near.post(Write(pair.peer, here.whole, there.remote(0)), 0);
-    pair.near.post(Deliver(pair.peer, here.whole), 1);
     (0..1000).for_each(|_| pair.near.poll());
     assert_eq!(pair.near.done, []);
     until(|| {
         pair.far.poll();
         pair.near.poll();
-        pair.near.done.len() == 2
+        pair.near.done.len() == 1
     });
-    assert_eq!(pair.near.outcomes(), [Ok(0), Ok(0)]);
+    assert_eq!(pair.near.outcomes(), [Ok(0)]);
 }
 
 #[test]

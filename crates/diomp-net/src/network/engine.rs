@@ -21,12 +21,6 @@ const PIECE_BYTES: usize = 1 << 20;
 /// A message never queues behind more than this on its way to one rank.
 const BYTES_IN_FLIGHT: usize = 16 << 20;
 
-pub(super) struct Message {
-    pub bytes: Vec<u8>,
-    /// Dropped once the peer has the message.
-    pub delivery: Option<Ticket>,
-}
-
 pub(super) struct Transfer {
     pub direction: Direction,
     pub local: usize,
@@ -44,7 +38,7 @@ pub(super) enum Event {
 
 struct Link {
     peer: Peer,
-    messages: VecDeque<Message>,
+    messages: VecDeque<Vec<u8>>,
     transfers: VecDeque<Transfer>,
     bytes_in_flight: usize,
     /// What is queued or posted, and the requests that have no reply yet.
@@ -54,7 +48,7 @@ struct Link {
 
 enum Posted {
     Receive(Local),
-    Send { rank: usize, message: Message, bounce: Option<Local> },
+    Send { rank: usize, _message: Vec<u8>, bounce: Option<Local> },
     Transfer { rank: usize, piece: Transfer, bounce: Option<Local> },
 }
 
@@ -119,7 +113,7 @@ impl Engine {
         !self.backlog.is_empty() || !self.events.is_empty()
     }
 
-    pub fn send(&mut self, rank: usize, message: Message, is_probe: bool) {
+    pub fn send(&mut self, rank: usize, message: Vec<u8>, is_probe: bool) {
         *if is_probe { &mut self.counts.probes } else { &mut self.counts.messages } += 1;
         self.enqueue(rank, message, |link, message| link.messages.push_back(message));
     }
@@ -234,7 +228,7 @@ impl Engine {
             (traits.needs_local_regions, traits.max_transfer.min(PIECE_BYTES));
         let (address, mut bytes, is_source) = match (link.messages.front(), link.transfers.front())
         {
-            (Some(message), _) => (message.bytes.as_ptr() as usize, message.bytes.len(), true),
+            (Some(message), _) => (message.as_ptr() as usize, message.len(), true),
             (None, None) => return Ok(None),
             _ if link.bytes_in_flight >= BYTES_IN_FLIGHT => return Ok(Some(false)),
             (None, Some(next)) => {
@@ -262,7 +256,7 @@ impl Engine {
         let operation = match (link.messages.front(), link.transfers.front()) {
             (None, Some(next)) if is_source => Operation::Write(link.peer, local, next.remote),
             (None, Some(next)) => Operation::Read(link.peer, local, next.remote),
-            (Some(Message { delivery: Some(_), .. }), _) => Operation::Deliver(link.peer, local),
+
             _ => Operation::Send(link.peer, local),
         };
         // SAFETY: the entry made below keeps the memory, or the ticket that vouches for it.
@@ -272,7 +266,7 @@ impl Engine {
         }
 
         if let Some(message) = link.messages.pop_front() {
-            self.posted.insert(Posted::Send { rank, message, bounce });
+            self.posted.insert(Posted::Send { rank, _message: message, bounce });
         } else if let Some(mut piece) = link.transfers.pop_front() {
             if bytes < piece.bytes {
                 link.transfers.push_front(Transfer {
@@ -321,9 +315,9 @@ impl Engine {
                 std::mem::forget(failed);
                 self.events.push(Event::Failed(Some(rank), why));
             }
-            (Posted::Send { rank, message, bounce }, Ok(_)) => {
+            (Posted::Send { rank, bounce, .. }, Ok(_)) => {
                 bounce.into_iter().for_each(|buffer| self.bounce.give(buffer));
-                self.events.extend(message.delivery.map(Event::Finished));
+
                 self.finish(rank, 0, false);
             }
             (Posted::Transfer { rank, piece, bounce }, Ok(_)) => {

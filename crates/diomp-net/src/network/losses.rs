@@ -33,6 +33,10 @@ impl Network {
         self.losses.are_expected.store(true, SeqCst);
     }
 
+    pub(super) fn is_leaving(&self) -> bool {
+        self.losses.are_expected.load(SeqCst)
+    }
+
     pub(crate) fn loss_of(&self, rank: usize) -> Option<Error> {
         self.losses.ranks.lock().get(&rank).cloned()
     }
@@ -79,7 +83,7 @@ impl Network {
 
     fn record_loss(&self, rank: usize, error: Error) {
         self.losses.ranks.lock().entry(rank).or_insert_with(|| error.clone());
-        if !self.losses.are_expected.load(SeqCst) {
+        if !self.is_leaving() {
             self.fail(error);
         }
     }

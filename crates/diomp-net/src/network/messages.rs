@@ -1,8 +1,7 @@
 //! Messages: requests, which another rank's runtime answers at once, and mail, which waits there
 //! until it is collected.
 
-use super::engine::Message;
-use super::{Network, OnReply, Ticket};
+use super::{Network, OnReply};
 use crate::wire::{Reader, Writer};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -78,7 +77,7 @@ impl Network {
     ) {
         let on_reply: OnReply = Box::new(on_reply);
         let number = self.engine.lock().open_request(rank, on_reply);
-        self.send(rank, service as usize, [number as u64, 0], body, None);
+        self.send(rank, service as usize, [number as u64, 0], body);
         self.progress.notice_caller();
     }
 
@@ -90,8 +89,8 @@ impl Network {
     }
 
     /// The caller's protocol bounds how much lies uncollected.
-    pub fn mail(&self, rank: usize, tag: Tag, body: Writer, delivery: Option<Ticket>) {
-        self.send(rank, MAIL, [tag.channel, tag.number], body, delivery);
+    pub fn mail(&self, rank: usize, tag: Tag, body: Writer) {
+        self.send(rank, MAIL, [tag.channel, tag.number], body);
         self.progress.notice_caller();
     }
 
@@ -99,20 +98,13 @@ impl Network {
         self.post.mail.lock().remove(&(rank, tag))
     }
 
-    fn send(
-        &self,
-        rank: usize,
-        kind: usize,
-        about: [u64; 2],
-        body: Writer,
-        delivery: Option<Ticket>,
-    ) {
+    fn send(&self, rank: usize, kind: usize, about: [u64; 2], body: Writer) {
         let mut message = Writer(Vec::with_capacity(HEADER + body.0.len()));
         let header = [self.setup.secret, [kind as u64, self.setup.rank as u64], about];
         header.as_flattened().iter().for_each(|word| message.word(*word));
         message.0.extend_from_slice(&body.0);
         let is_probe = kind % REPLY < Service::Lookup as usize;
-        self.engine.lock().send(rank, Message { bytes: message.0, delivery }, is_probe);
+        self.engine.lock().send(rank, message.0, is_probe);
     }
 
     pub(super) fn receive(&self, mut message: Vec<u8>) {
@@ -134,7 +126,7 @@ impl Network {
             let tag = Tag { channel: about[0], number: about[1] };
             self.post.mail.lock().insert((rank, tag), message);
         } else if let Some(handler) = self.post.handlers.get(kind).and_then(OnceLock::get) {
-            self.send(rank, kind + REPLY, about, handler(rank, reader), None);
+            self.send(rank, kind + REPLY, about, handler(rank, reader));
         }
         self.engine.lock().heard_from(rank);
     }
@@ -142,7 +134,7 @@ impl Network {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Setup, ticket};
+    use super::super::Setup;
     use super::*;
     use crate::board::Board;
     use crate::topology::Topology;
@@ -172,18 +164,16 @@ mod tests {
 
         let tag = Tag { channel: 5, number: 6 };
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
-        let wait = |is_done: &dyn Fn() -> bool| {
-            while !is_done() {
+        // The member's mail shows that the stranger's, sent before it, has had time to arrive.
+        networks[1].mail(0, tag, Writer::words([9]));
+        for number in 0..20 {
+            let tag = Tag { channel: 7, number };
+            networks[2].mail(0, tag, Writer::words([9]));
+            while networks[0].collect(2, tag).is_none() || !networks[1].awaited().is_empty() {
                 assert!(std::time::Instant::now() < deadline, "no mail came");
-                std::thread::yield_now();
+                std::thread::sleep(std::time::Duration::from_millis(1));
             }
-        };
-        for sender in &networks[1..] {
-            let (ticket, delivered) = ticket();
-            sender.mail(0, tag, Writer::words([9]), Some(ticket));
-            wait(&|| delivered.is_done());
         }
-        wait(&|| networks[0].collect(2, tag).is_some());
         assert_eq!(networks[0].collect(1, tag), None);
         networks.iter().for_each(|network| network.stop());
     }

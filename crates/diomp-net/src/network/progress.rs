@@ -96,6 +96,10 @@ impl Network {
                 // Once, in case the callers only start operations and never poll.
                 self.advance();
             } else if !self.advance() {
+                if self.is_leaving() {
+                    // It waits for a write, which makes no event.
+                    self.ring();
+                }
                 let (has_caller, board) = (&self.progress.has_caller, &self.setup.board);
                 let is_idle = || board.has_sleepers(self.bell()) && !has_caller.load(Relaxed);
                 burst = if woken_at.elapsed() < 2 * STAY_AWAKE { burst + 1 } else { 0 }.min(BURST);
