@@ -235,8 +235,8 @@ OMPX_DECLARE(ompx_alltoall, size_t bytes_each)
 #undef OMPX_DECLARE
 #undef OMPX_DECLARE_FORMS
 
-/* Like ompx_barrier, they complete this rank's earlier puts and gets first. Unlike it, they never
- * restart the counting of buffers. */
+/* Like ompx_barrier, they complete this rank's earlier puts and gets first. On OMPX_WORLD they also
+ * restart the counting of buffers, at the call. */
 int ompx_barrier_nb(ompx_group_t *g, ompx_request_t *request);
 int ompx_barrier_async(ompx_group_t *g, int depobj_count, omp_depend_t *depobjs);
 

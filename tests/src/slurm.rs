@@ -22,7 +22,8 @@ impl Slurm {
         let mut slurm = Self { folder: hosts.folder().join("slurm"), _daemons: Vec::new() };
         slurm.configure(hosts);
         let at = |name: &str| slurm.folder.join(name).display().to_string();
-        let command = |host, name| run(slurm.words(hosts, host, name));
+        // In their own folder, because a daemon that is killed may leave a core file.
+        let command = |host, name| run(slurm.words(hosts, host, name)).current_dir(&slurm.folder);
 
         command(Host::A, "sbin/mungekey").args(["--keyfile", &at("key")]).run().success();
         // Forced, since it distrusts a folder inside /tmp.

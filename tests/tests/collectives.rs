@@ -278,3 +278,15 @@ fn a_timeout_ends_a_long_wait() {
         });
     }
 }
+
+#[test]
+fn tasks_that_are_left_pending() {
+    let _machine = share_the_machine();
+    for route in [Route::Shared, Route::Fabric] {
+        let run = |case| build("unfinished.c").compile().on(route, 2).arg(case);
+        run("exit_waits_for_them").run().success();
+        run("a_failing_exit_does_not").run().failure(&["rank 0", "status 7"]);
+        let stuck = run("a_dependence_that_is_never_met").env("DIOMP_TIMEOUT", "2");
+        stuck.run().failure(&["ompx_barrier", "dependences", "DIOMP_TIMEOUT"]);
+    }
+}

@@ -68,11 +68,9 @@ fn start() -> &'static Runtime {
         if diomp_net::is_under_a_launcher() {
             prepare_to_be_killed();
         }
-        // SAFETY: both handlers stay loaded for good.
-        unsafe {
-            on_exit(at_exit, null_mut());
-            libc::pthread_atfork(None, None, Some(in_forked_child));
-        }
+        before_exit(at_exit);
+        // SAFETY: this library stays loaded for good.
+        unsafe { libc::pthread_atfork(None, None, Some(in_forked_child)) };
     });
     let _one_at_a_time = AFTER_FORK.lock();
     started().unwrap_or_else(|| {
@@ -117,6 +115,22 @@ extern "C" fn in_forked_child() {
     RUNTIME.store(null_mut(), Release);
     JOB.store(null_mut(), Release);
     llvm::forget_devices();
+}
+
+/// Handlers run in the reverse order, so one that is added after start-up precedes destructors.
+pub fn before_exit(handler: extern "C" fn(c_int, *mut c_void)) {
+    // SAFETY: this library stays loaded for good.
+    unsafe { on_exit(handler, null_mut()) };
+}
+
+/// The rest of `exit`, without the destructors of libraries.
+pub fn exit_now(status: c_int) -> ! {
+    // SAFETY: both are always sound.
+    unsafe {
+        libc::fflush(null_mut());
+        at_exit(status, null_mut());
+        libc::_exit(status)
+    }
 }
 
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {

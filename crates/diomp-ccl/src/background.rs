@@ -1,8 +1,9 @@
 //! Calls that nobody waits in. A thread of the runtime moves them on, as does any thread that
 //! waits for something else here.
 
-use crate::{Group, Groups, Work};
+use crate::{Group, Groups, Name, Work};
 use diomp_base::{ErrorKind, Result};
+use diomp_net::network::{Done, Ticket, ticket};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -76,6 +77,34 @@ impl Groups {
         thread.unpark();
         job.ring(job.bell());
         Ok(())
+    }
+
+    /// For a call that is not to start until the ticket is dropped.
+    pub fn gate(&self, group: &Arc<Group>) -> (Ticket, Done) {
+        let ((key, gate), group) = (ticket(), Arc::clone(group));
+        group.unready.fetch_add(1, SeqCst);
+        let open = move || {
+            drop(key);
+            group.unready.fetch_sub(1, SeqCst);
+            group.rank.job.ring(group.rank.job.bell());
+        };
+        (Ticket::new(open), gate)
+    }
+
+    /// Waits for something that is behind the group's calls in the background. One of those may
+    /// depend on a task that only this thread can run.
+    pub fn wait_beside(&self, group: &Group, name: Name, is_done: impl Fn() -> bool) -> Result<()> {
+        let mut patience = self.rank.job.patience();
+        self.rank.job.wait(|| {
+            self.help();
+            if !is_done() && group.has_unready_calls() {
+                (self.rank.run_tasks)();
+                let (due, missing) =
+                    (patience.due(), "the dependences of an _async call on this group");
+                patience.report(due, name.text(), || missing.into())?;
+            }
+            Ok(is_done())
+        })
     }
 
     /// For a thread that is waiting anyway.

@@ -31,6 +31,8 @@ pub struct Group {
     bells: Vec<Bell>,
     calls_made: AtomicU64,
     calls_done: AtomicU64,
+    /// How many have their turn, but wait for the dependences of their task.
+    pub(crate) unready: AtomicUsize,
 
     // The rest is changed only by the call whose turn it is.
     last_step: AtomicU64,
@@ -64,6 +66,7 @@ impl Group {
             bells,
             calls_made: AtomicU64::new(0),
             calls_done: AtomicU64::new(0),
+            unready: AtomicUsize::new(0),
             last_step: AtomicU64::new(0),
             numbers: Mutex::default(),
             has_stages: AtomicBool::new(false),
@@ -106,6 +109,11 @@ impl Group {
     #[inline]
     pub fn local_members(&self) -> impl ExactSizeIterator<Item = usize> {
         self.roster.seats()[self.roster.mine.clone()].iter().copied()
+    }
+
+    #[inline]
+    pub(crate) fn has_unready_calls(&self) -> bool {
+        self.unready.load(SeqCst) > 0
     }
 
     /// A place in the order of the group's calls. Every turn must be run.

@@ -26,6 +26,8 @@ pub struct Rank {
     pub stats: &'static Stats,
     pub vendor: Option<&'static dyn Vendor>,
     pub fatal: Fatal,
+    /// Lets this thread run the program's tasks that are ready.
+    pub run_tasks: fn(),
 }
 
 pub struct Groups {
@@ -107,6 +109,10 @@ impl Groups {
     /// Makes the call, and returns its number among those of the group.
     #[inline]
     pub fn run(&self, group: &Group, work: &Work) -> Result<u64> {
+        if group.has_unready_calls() {
+            // Before the turn is taken, since a task that runs here may make a call too.
+            self.wait_beside(group, work.name, || !group.has_unready_calls())?;
+        }
         let turn = group.take_turn();
         self.rank.job.block_on(group.run(turn, work), || self.help()).map(|()| turn)
     }

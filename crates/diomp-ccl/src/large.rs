@@ -44,8 +44,7 @@ impl Group {
         let all =
             pairs(call, own, own).chain(pairs(call, &others, own)).chain(pairs(call, own, &others));
         let flows: Vec<_> = all.map(flow).collect();
-        let blocks = (call.contribution() / call.block, call.block);
-        self.copy_on_node(&flows, blocks, call.pattern(), mine).await
+        self.copy_on_node(&flows, call.block, call.pattern(), mine).await
     }
 
     async fn bcast(&self, call: &Call, mine: &[Buffers]) -> Result<()> {
@@ -96,7 +95,7 @@ impl Group {
             .collect();
         self.copy_on_node(
             &flows,
-            (1, bytes),
+            bytes,
             Pattern::Gather,
             &self.towards_leader(mine, 0, mine[0].dst),
         )
@@ -171,7 +170,7 @@ impl Group {
                 dst: own.dst,
             };
             let ends: Vec<_> = self.roster.mine.clone().zip(mine).map(end).collect();
-            self.copy_on_node(&flows, (1, bytes), Pattern::Scatter, &ends).await?;
+            self.copy_on_node(&flows, bytes, Pattern::Scatter, &ends).await?;
         }
         Ok(())
     }

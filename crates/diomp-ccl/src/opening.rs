@@ -11,7 +11,8 @@ use diomp_base::{Error, ErrorKind, Reduction, Result};
 use diomp_device::cpu;
 use diomp_net::wire::{Reader, Writer};
 
-/// Every member reduces small data for itself, as long as that means reading no more than this.
+/// On one node every member reduces small data for itself, if that means reading no more than this,
+/// or than a cache line from each.
 const REDUCED_BY_ALL: usize = 32 << 10;
 
 /// A call, and a rank that made it. Of a set of ranks, it is that of the first that failed, if any.
@@ -133,9 +134,10 @@ impl Group {
     #[inline]
     fn is_small(&self, call: &Call) -> bool {
         let (each, members) = (call.contribution(), self.size());
+        let is_one_node = self.roster.nodes() == 1;
         if call.reduction.is_some() {
-            each <= PAYLOAD && each * members.min(64) <= REDUCED_BY_ALL
-        } else if self.roster.nodes() == 1 || call.pattern().starts_at_root() {
+            each <= PAYLOAD && !(is_one_node && each > 64 && each * members > REDUCED_BY_ALL)
+        } else if is_one_node || call.pattern().starts_at_root() {
             each <= PAYLOAD
         } else {
             each.saturating_mul(members) <= PAYLOAD

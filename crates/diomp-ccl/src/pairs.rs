@@ -55,7 +55,7 @@ impl Group {
             .enumerate()
             .map(|(i, own)| Buffers { src: own.src, dst: at_first(i) })
             .collect();
-        self.copy_on_node(&flows, (1, call.contribution()), Pattern::Gather, &ends).await?;
+        self.copy_on_node(&flows, call.contribution(), Pattern::Gather, &ends).await?;
 
         if self.roster.is_leader() {
             let twin = |member| {
@@ -87,7 +87,7 @@ impl Group {
             .enumerate()
             .map(|(i, own)| Buffers { src: at_first(i), dst: own.dst })
             .collect();
-        self.copy_on_node(&flows, (1, bytes), Pattern::Scatter, &ends).await
+        self.copy_on_node(&flows, bytes, Pattern::Scatter, &ends).await
     }
 
     /// Trades with every party on another node. A party is some members, for whom the rank of the

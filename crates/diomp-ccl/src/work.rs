@@ -1,5 +1,6 @@
 //! One rank's part in a call, checked.
 
+use crate::node::overlap;
 use crate::{Call, Group, Name, Pattern};
 use diomp_base::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
@@ -36,6 +37,9 @@ impl Work {
             check_counts(group, &call, buffers.len())?;
             for (buffers, member) in buffers.iter_mut().zip(group.local_members()) {
                 check_member(&call, member, buffers, &check)?;
+            }
+            if buffers.len() > 1 {
+                check_apart(&call, group.local_members().zip(buffers.iter().copied()).collect())?;
             }
             Ok((call, buffers))
         });
@@ -111,4 +115,27 @@ fn check_member(
         "the source and the destination overlap",
         format!("Keep them apart, or work in place by passing {form}"),
     ))
+}
+
+/// A rank's members may share a source, and a destination that gets the same bytes from each.
+fn check_apart(call: &Call, all: Vec<(usize, Buffers)>) -> Result<()> {
+    let pattern = call.pattern();
+    for (&(writer, own), &(other, theirs)) in
+        all.iter().flat_map(|a| all.iter().map(move |b| (a, b)))
+    {
+        let written = own.dst..own.dst + call.dst_bytes(writer);
+        let hits =
+            |start: usize, bytes: usize| !overlap(&written, &(start..start + bytes)).is_empty();
+        let is_shared = own.dst == theirs.dst
+            && matches!(pattern, Pattern::Allgather | Pattern::Allreduce | Pattern::Bcast);
+        let hits_src = hits(theirs.src, call.src_bytes(other))
+            && !(is_shared && pattern == Pattern::Allgather);
+        if writer != other && (hits_src || hits(theirs.dst, call.dst_bytes(other)) && !is_shared) {
+            return Err(Error::argument(
+                format!("the destination of member {writer} overlaps a buffer of member {other}"),
+                "Give each local member its own",
+            ));
+        }
+    }
+    Ok(())
 }

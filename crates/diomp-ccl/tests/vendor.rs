@@ -56,6 +56,7 @@ fn it_gets_large_calls_on_the_members_own_devices() {
         peers: leak(Peers::new([])),
         stats: leak(Stats::new(false)),
         vendor: Some(&Double),
+        run_tasks: || {},
         fatal: |call, error| panic!("{call}: {error}"),
     })
     .unwrap();

@@ -108,12 +108,25 @@ impl SharedMemory {
 
     /// Allocates small pages for `range` now, where a later touch could only raise SIGBUS.
     pub fn allocate(&self, range: Range<usize>) -> Result<()> {
-        self.fallocate(FallocateFlags::empty(), &range).map_err(|error| refused(&range, error))
+        let (start, bytes) = (range.start as u64, range.len() as u64);
+        let allocate = |file| {
+            rustix::io::retry_on_intr(|| fs::fallocate(file, FallocateFlags::empty(), start, bytes))
+        };
+        self.file
+            .as_ref()
+            .ok_or(Errno::BADF)
+            .and_then(allocate)
+            .map_err(|error| refused(&range, error))
     }
 
+    /// Not by punching a hole in the file, which a network library's cache of registered memory
+    /// would not notice. They watch for this call of the C library.
     pub fn deallocate(&self, range: Range<usize>) {
-        // On failure the pages merely stay allocated.
-        let _ = self.fallocate(FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, &range);
+        assert!(range.end <= self.size);
+        // SAFETY: the range is ours. On failure the pages merely stay allocated.
+        unsafe {
+            libc::madvise((self.base + range.start) as *mut _, range.len(), libc::MADV_REMOVE)
+        };
     }
 
     /// Tries to back the [`PAGE`] at `offset` with a huge page. Needs Linux 6.1.
@@ -141,13 +154,6 @@ impl SharedMemory {
     /// The handle works for as long as the caller keeps this, and the memory for as long as `self`.
     pub fn take_file(&mut self) -> Option<OwnedFd> {
         self.file.take()
-    }
-
-    fn fallocate(&self, flags: FallocateFlags, range: &Range<usize>) -> rustix::io::Result<()> {
-        let file = self.file.as_ref().ok_or(Errno::BADF)?;
-        rustix::io::retry_on_intr(|| {
-            fs::fallocate(file, flags, range.start as u64, range.len() as u64)
-        })
     }
 }
 

@@ -19,6 +19,8 @@ const KEEP_SIGNALS: (&CStr, &str) = (c"IPATH_NO_BACKTRACE", "1");
 const FEWER_BUFFERS: (&CStr, &str) = (c"FI_OFI_RXM_MSG_RX_SIZE", "128");
 /// rxm would look for new connections only every 10 ms, and a sleeper would spin until then.
 const QUICK_CONNECTIONS: (&CStr, &str) = (c"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "250");
+/// A cached registration would keep its key after it is closed. The runtime keeps its own.
+const NO_CACHE: (&CStr, &str) = (c"FI_MR_CACHE_MAX_COUNT", "0");
 
 const fn version(major: u32, minor: u32) -> u32 {
     major << 16 | minor
@@ -41,7 +43,7 @@ impl Library {
             // libfabric reads its settings once for the whole process, so beside an MPI they stay
             // as the user left them.
             let tuning: &[_] =
-                if is_mpi_loaded() { &[] } else { &[FEWER_BUFFERS, QUICK_CONNECTIONS] };
+                if is_mpi_loaded() { &[] } else { &[FEWER_BUFFERS, QUICK_CONNECTIONS, NO_CACHE] };
             with_defaults(&[&[KEEP_SIGNALS], tuning].concat(), Self::load)
         };
         LIBRARY.get_or_init(load).as_ref().map_err(Error::clone)

@@ -1,6 +1,6 @@
 use crate::board::{Bell, Board};
 use crate::launcher::Launcher;
-use crate::network::Network;
+use crate::network::{Network, Unfenced};
 use crate::topology::Topology;
 use diomp_base::{Counter, Error, Result, Settings, Stats};
 use std::sync::Arc;
@@ -17,6 +17,7 @@ pub struct Job {
     pub(crate) board: Arc<Board>,
     /// Set if the job has several nodes.
     pub(crate) network: Option<Network>,
+    pub(crate) unfenced: Unfenced,
     pub(crate) settings: Settings,
     pub(crate) launcher: Option<Box<dyn Launcher>>,
     /// Why this rank is alone, although a launcher started several.
@@ -65,6 +66,11 @@ impl Job {
     /// The network, for a caller that has met a rank which is not near.
     pub fn far(&self) -> &Network {
         self.network().expect("a job of several nodes has a network")
+    }
+
+    #[inline]
+    pub fn unfenced(&self) -> &Unfenced {
+        &self.unfenced
     }
 
     pub fn is_launched(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Tells a wait that can never end from one that is merely long.
 
 use crate::Job;
-use crate::network::Reply;
+use crate::network::{Done, Reply};
 use crate::status::NodeStatus;
 use crate::wait::now;
 use diomp_base::{Error, ErrorKind, Result};
@@ -52,7 +52,10 @@ impl<'a> Stall<'a> {
         (self.checked_at, self.cpu_time) = (time, cpu_time);
         self.ticks = self.ticks.wrapping_add(1);
         self.idle_ticks = if idle { self.idle_ticks.saturating_add(1) } else { 0 };
-        let stalled = self.idle_ticks >= IDLE_TICKS && !has_thread_that_will_resume();
+        // Nor may it have something on its way.
+        let stalled = self.idle_ticks >= IDLE_TICKS
+            && job.unfenced.close().iter().all(Done::is_done)
+            && !has_thread_that_will_resume();
         let stalled_at = if stalled { time.as_nanos() as u64 } else { 0 };
         job.board.stalled_at(job.bell().0).store(stalled_at, SeqCst);
 

@@ -155,6 +155,7 @@ impl Job {
             topology: Arc::new(topology),
             board: Arc::new(board),
             network: None,
+            unfenced: Default::default(),
             settings,
             launcher: None,
             unjoinable: None,

@@ -129,15 +129,15 @@ impl GlobalMemory {
         Some(self.segment(placement.space).base(placement.chunk)? + placement.offset)
     }
 
-    /// Ends the counting of buffers around `barrier`, which waits for every rank.
-    pub fn close_epoch(&self, barrier: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Ends the counting of buffers, on entry to a barrier of all ranks. Call the result after it.
+    pub fn close_epoch(&self) -> Result<impl FnOnce() + use<>> {
         let published = self.registry.lock().close_epoch(&self.directory)?;
-        barrier()?;
-        if published {
-            // Matches that were cached before the counts were known must be checked again.
-            layout::changed();
-        }
-        Ok(())
+        Ok(move || {
+            if published {
+                // Matches that were cached before the counts were known must be checked again.
+                layout::changed();
+            }
+        })
     }
 
     /// The most that any one device has held.

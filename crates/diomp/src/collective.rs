@@ -25,7 +25,7 @@ type Outcome = Arc<OnceLock<Result<()>>>;
 #[derive(Default)]
 pub(crate) struct Requests {
     last: usize,
-    open: FxHashMap<usize, (Name, Outcome)>,
+    open: FxHashMap<usize, (Name, Arc<Group>, Outcome)>,
 }
 
 impl Runtime {
@@ -50,9 +50,16 @@ impl Runtime {
 
     pub fn barrier(&self, group: &Group) -> Result<()> {
         let fenced = self.fence();
-        let meet = || self.groups.run(group, &Work::meeting(group, Name::Barrier, Ok(0))).map(drop);
-        if group.id() == self.world().id() { self.memory.close_epoch(meet) } else { meet() }?;
+        let epoch = self.close_epoch(group)?;
+        self.groups.run(group, &Work::meeting(group, Name::Barrier, Ok(0)))?;
+        epoch.into_iter().for_each(|after| after());
         fenced
+    }
+
+    /// Every form of barrier does, since members may mix them.
+    #[inline]
+    fn close_epoch(&self, group: &Group) -> Result<Option<impl FnOnce() + use<>>> {
+        (group.id() == self.world().id()).then(|| self.memory.close_epoch()).transpose()
     }
 
     /// # Safety
@@ -75,9 +82,15 @@ impl Runtime {
         then: impl FnOnce(Result<()>) + Send + 'static,
     ) -> Result<()> {
         let is_barrier = arguments.name == Name::Barrier;
+        let (mut fenced, mut epoch) = (Ok(()), None);
         if is_barrier {
-            self.deferred.complete_all()?;
+            fenced = self.deferred.complete_all();
+            epoch = self.close_epoch(group)?;
         }
+        let then = move |result: Result<()>| {
+            epoch.into_iter().for_each(|after| after());
+            then(result.and(fenced));
+        };
         let for_work = Arc::clone(group);
         let work = async move {
             until(|| gate.as_ref().is_none_or(Done::is_done).then_some(())).await;
@@ -86,7 +99,7 @@ impl Runtime {
                 return unsafe { self.work(&for_work, arguments) };
             }
             let held = self.deferred.start_held();
-            let transfers = self.unfenced.close();
+            let transfers = self.job.unfenced().close();
             until(|| transfers.iter().all(Done::is_done).then_some(())).await;
             Work::meeting(&for_work, Name::Barrier, held.and(arguments.buffers).map(|_| 0))
         };
@@ -110,28 +123,24 @@ impl Runtime {
         }?;
         let Requests { last, open } = &mut *self.requests.lock();
         *last += 1;
-        open.insert(*last, (name, outcome));
+        open.insert(*last, (name, Arc::clone(group), outcome));
         Ok(*last)
     }
 
     /// The result of the request's call if it is complete, after which the request is gone.
     pub fn finish_request(&self, request: usize, should_wait: bool) -> Result<Option<Result<()>>> {
-        let (name, outcome) =
+        let (name, group, outcome) =
             self.requests.lock().open.get(&request).cloned().ok_or_else(|| {
                 Error::argument(
                     format!("{request:#x} is not a request, or was completed already"),
                     "Pass the request that a call ending in _nb gave, and no copy of it",
                 )
             })?;
-        let is_complete = || {
-            self.groups.help();
-            outcome.get().is_some()
-        };
         if should_wait {
-            self.job.wait(|| Ok(is_complete()))?;
+            self.groups.wait_beside(&group, name, || outcome.get().is_some())?;
         } else {
             self.job.network().inspect(|network| network.poll());
-            is_complete();
+            self.groups.help();
         }
         let result =
             outcome.get().map(|result| result.clone().map_err(|error| error.about(name.text())));
@@ -141,7 +150,7 @@ impl Runtime {
     /// Their buffers may be gone by now, so it is too late to complete them.
     pub(crate) fn check_no_open_requests(&self) -> Result<()> {
         let open = &self.requests.lock().open;
-        let Some((_, (name, _))) = open.iter().min_by_key(|(number, _)| **number) else {
+        let Some((_, (name, ..))) = open.iter().min_by_key(|(number, _)| **number) else {
             return Ok(());
         };
         Err(Error::argument(

@@ -5,7 +5,6 @@ use diomp_base::{Error, MAX_DEVICES, Result, Settings, Stats, layout, settings};
 use diomp_ccl::{Groups, Rank};
 use diomp_device::Handle;
 use diomp_map::DataEnvironment;
-use diomp_net::network::{Done, Ticket, Unfenced, ticket};
 use diomp_net::{Fatal, Job};
 use diomp_segment::{Block, GlobalMemory, Peers};
 use parking_lot::Mutex;
@@ -21,6 +20,8 @@ pub struct Host {
     /// Whether the worker threads have no work, and will spin for long all the same.
     pub workers_spin: fn() -> bool,
     pub fatal: Fatal,
+    /// A task scheduling point.
+    pub run_tasks: fn(),
 }
 
 /// One rank's runtime. It is never dropped, so caches may point into it and into peers' memory.
@@ -32,7 +33,7 @@ pub struct Runtime {
     pub(crate) groups: &'static Groups,
     pub(crate) requests: Mutex<Requests>,
     pub(crate) imports: Mutex<Imports>,
-    pub(crate) unfenced: Unfenced,
+
     pub(crate) deferred: Queue,
     pub(crate) hold_transfers: bool,
     /// How many collective allocations there have been. Locked for the whole of each.
@@ -54,7 +55,15 @@ impl Runtime {
         let directories =
             job.meet(memory.directory().handle().to_word())?.into_iter().map(Handle::from_word);
         let peers = leak(Peers::new(job.neighbours().iter().copied().zip(directories)));
-        let rank = Rank { job, memory, peers, stats, vendor: None, fatal: host.fatal };
+        let rank = Rank {
+            job,
+            memory,
+            peers,
+            stats,
+            vendor: None,
+            fatal: host.fatal,
+            run_tasks: host.run_tasks,
+        };
         layout::changed();
         let runtime = leak(Self {
             job,
@@ -64,7 +73,7 @@ impl Runtime {
             groups: Groups::start_up(rank)?,
             requests: Mutex::default(),
             imports: Mutex::default(),
-            unfenced: Unfenced::default(),
+
             deferred: Queue::default(),
             hold_transfers: settings.hold_transfers,
             allocations: Mutex::new(0),
@@ -81,16 +90,6 @@ impl Runtime {
 
     pub fn groups(&self) -> &'static Groups {
         self.groups
-    }
-
-    /// A gate for [`Self::start_collective`], which opens when the ticket is dropped.
-    pub fn gate(&'static self) -> (Ticket, Done) {
-        let (key, gate) = ticket();
-        let open = move || {
-            drop(key);
-            self.job.ring(self.job.bell());
-        };
-        (Ticket::new(open), gate)
     }
 
     pub fn job(&self) -> &'static Job {

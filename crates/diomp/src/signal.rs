@@ -43,7 +43,7 @@ impl Runtime {
         bytes: usize,
         signal: (usize, u64),
     ) -> Result<()> {
-        let done = self.unfenced.ticket();
+        let done = self.job.unfenced().ticket();
         // SAFETY: the caller's contract.
         unsafe {
             if let Some((dst, src)) = ends.filter(|_| bytes > Self::LONGEST_RUN) {

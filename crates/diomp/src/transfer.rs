@@ -121,7 +121,7 @@ impl Runtime {
 
     #[inline]
     pub(crate) fn complete_far(&self) -> Result<()> {
-        self.unfenced.close().iter().try_for_each(|batch| self.job.wait_until_done(batch))
+        self.job.unfenced().close().iter().try_for_each(|batch| self.job.wait_until_done(batch))
     }
 
     /// A put or get that is never held, and drops `done` once it is complete.
@@ -227,7 +227,7 @@ impl Runtime {
             ));
         }
         if dst.far.is_some() || src.far.is_some() {
-            let ticket = done.into_iter().cloned().fold(self.unfenced.ticket(), Ticket::and);
+            let ticket = done.into_iter().cloned().fold(self.job.unfenced().ticket(), Ticket::and);
             // SAFETY: the caller's contract.
             return unsafe { self.copy_far(dst, src, shape, ticket) };
         }

@@ -155,18 +155,25 @@ CASE(a_barrier_waits_for_every_member_and_its_puts) {
   OK(ompx_free(rounds));
 }
 
-/* The two ranks map on different sides of the barrier, and their buffers still match. */
-CASE(a_barrier_request_does_not_restart_the_counting) {
-  int value = RANK, seen = -1;
-  if (RANK % 2) barrier_in_form(NB, OMPX_WORLD);
-#pragma omp target data map(to : value)
-  {
-    if (RANK % 2 == 0) barrier_in_form(NB, OMPX_WORLD);
-    barrier();
-    OK(ompx_get(&seen, NEXT, &value, sizeof seen));
+/* Were the counting restarted by one form only, each put would land in the next array. */
+CASE(every_form_of_barrier_restarts_the_counting) {
+  static int arrays[3][4];
+  ompx_request_t request = NULL;
+  OK(RANK % 2 ? ompx_barrier_nb(OMPX_WORLD, &request) : ompx_barrier(OMPX_WORLD));
+  OK(ompx_wait(&request));
+  for (int i = 0; i < 3; i++) {
+    int *array = arrays[i];
+#pragma omp target enter data map(to : array[0 : 4])
     barrier();
   }
-  CHECK(seen, NEXT);
+  int mark = 42;
+  OK(ompx_put(NEXT, arrays[1], &mark, sizeof mark));
+  barrier();
+  for (int i = 0; i < 3; i++) {
+    int *array = arrays[i];
+#pragma omp target exit data map(from : array[0 : 4])
+    CHECK(array[0], i == 1 ? mark : 0);
+  }
 }
 
 CASE(each_thread_has_a_group) {

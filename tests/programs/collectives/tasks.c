@@ -229,3 +229,24 @@ TASK_CASE(a_task_makes_one_of_its_own) {
 #pragma omp taskwait
   CHECK(sum, RANKS + 1);
 }
+
+/* In a team of one, nobody else can run the tasks that the collectives depend on. */
+TASK_CASE(a_later_call_on_the_group_runs_the_tasks_it_waits_for) {
+  (void)flag;
+  int value = 0, expected = 0;
+  omp_depend_t changes;
+#pragma omp depobj(changes) depend(inout : value)
+  for (int step = 0; step < 4; step++) {
+#pragma omp task depend(inout : value) shared(value)
+    value++;
+    OK(ompx_allreduce_async(&value, &value, 1, OMPX_INT32, OMPX_SUM, OMPX_WORLD, 1, &changes));
+    expected = (expected + 1) * RANKS;
+    ompx_request_t request = NULL;
+    if (step == 1) barrier();
+    if (step == 3) OK(ompx_barrier_nb(OMPX_WORLD, &request));
+    OK(ompx_wait(&request));
+  }
+  CHECK(value, expected);
+#pragma omp depobj(changes) destroy
+#pragma omp taskwait
+}

@@ -115,3 +115,15 @@ CASE(buffers_that_come_and_go_leave_nothing_registered) {
   long grown = heap_bytes() - before;
   CHECK(grown > 500 * 32 ? grown : 0, 0);
 }
+
+/* The program lacks a fence, but must not get another buffer's bytes for that. */
+CASE(a_source_that_is_freed_early_still_arrives) {
+  enum { COUNT = 8 << 20 };
+  int *inbox = ompx_alloc(COUNT * sizeof *inbox), *source = omp_target_alloc(4 * COUNT, 0);
+  fill(source, COUNT, RANK);
+  ompx_put(NEXT, inbox, source, COUNT * sizeof *inbox);
+  omp_target_free(source, 0);
+  memset(omp_target_alloc(4 * COUNT, 0), 0, 4 * COUNT);
+  barrier();
+  CHECK(mismatches(inbox, COUNT, PREVIOUS), 0);
+}

@@ -73,7 +73,7 @@ unsafe fn as_task(
                     .collective(group, Arguments { buffers: Err(error), ..arguments(group) });
             }
         };
-        let (key, gate) = runtime.gate();
+        let (key, gate) = runtime.groups().gate(group);
         let end = detached(dependences, move |_| drop(key))?;
         runtime.start_collective(group, arguments(group), Some(gate), move |result| {
             result.or_end(call);

@@ -6,13 +6,21 @@
 //! after both, on which successors depend.
 
 use super::stock::stock;
-use super::task::{Dependence, spawn, spawn_proxy};
+use super::task::{Dependence, spawn, spawn_proxy, wait_for_children};
+use crate::failure::OrEnd;
+use crate::process;
 use diomp::{Result, Ticket};
 use parking_lot::Mutex;
 use std::cell::Cell;
+use std::ffi::{c_int, c_void};
 use std::ptr::null;
-use std::sync::LazyLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{Sender, channel};
+use std::sync::{LazyLock, Once};
+
+/// The proxies that have not been completed.
+static PENDING: AtomicUsize = AtomicUsize::new(0);
 
 /// Held while a proxy is being completed. libomp frees a proxy after releasing its successor, and
 /// their parent must not end in between.
@@ -26,6 +34,7 @@ static COMPLETER: LazyLock<Result<Sender<usize>>> = LazyLock::new(|| {
         let _completing = COMPLETING.lock();
         // SAFETY: each proxy is sent once, and releases only a task of the helper threads.
         unsafe { (stock().proxy_complete)((stock().thread_number)(null()), proxy) };
+        PENDING.fetch_sub(1, SeqCst);
     };
     diomp_net::thread::spawn("diomp-tasks", move || proxies.into_iter().for_each(complete))?;
     Ok(sender)
@@ -37,6 +46,9 @@ pub fn detached(
     dependences: Vec<Dependence>,
     start: impl FnOnce(Ticket) + Send + 'static,
 ) -> Result<Ticket> {
+    static EXIT_HANDLER: Once = Once::new();
+    EXIT_HANDLER.call_once(|| process::before_exit(finish_tasks));
+    PENDING.fetch_add(1, SeqCst);
     // Without successors a proxy will do, except that in a serial team it may free an explicit
     // parent's parent too soon.
     if dependences.is_empty() && (stock().in_explicit_task)() == 0 {
@@ -64,8 +76,22 @@ pub fn detached(
 }
 
 fn completed_by_team(proxy: usize) -> Ticket {
-    // SAFETY: a ticket runs this once, and any thread may.
-    Ticket::new(move || unsafe { (stock().proxy_complete_in_team)(proxy) })
+    Ticket::new(move || {
+        // SAFETY: a ticket runs this once, and any thread may.
+        unsafe { (stock().proxy_complete_in_team)(proxy) };
+        PENDING.fetch_sub(1, SeqCst);
+    })
+}
+
+/// libomp's destructor would wait for them with a lock held that their completion needs, and for
+/// ever if the program has failed.
+extern "C" fn finish_tasks(status: c_int, _: *mut c_void) {
+    let Some(runtime) = process::started().filter(|_| PENDING.load(SeqCst) > 0) else { return };
+    if status & 0xff != 0 {
+        process::exit_now(status);
+    }
+    wait_for_children();
+    runtime.job().wait(|| Ok(PENDING.load(SeqCst) == 0)).or_end("exit");
 }
 
 fn has_helper_threads() -> bool {

@@ -9,6 +9,7 @@ static BACKGROUND_KERNELS: AtomicUsize = AtomicUsize::new(0);
 pub const OPENMP: Host = Host {
     default_device: || usize::try_from((stock().default_device)()).ok(),
     workers_spin,
+    run_tasks: super::task::run_ready,
     fatal: |call, error| crate::failure::end_job(call, error),
 };
 

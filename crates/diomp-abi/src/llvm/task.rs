@@ -85,6 +85,16 @@ pub(super) fn spawn_proxy(dependences: Vec<Dependence>) -> usize {
     }
 }
 
+pub(super) fn run_ready() {
+    // SAFETY: any thread may yield.
+    unsafe { (stock().task_yield)(null(), (stock().thread_number)(null()), 0) };
+}
+
+pub(super) fn wait_for_children() {
+    // SAFETY: any thread may wait.
+    unsafe { (stock().task_wait)(null(), (stock().thread_number)(null())) };
+}
+
 unsafe extern "C" fn entry(_thread: i32, task: *mut c_void) -> i32 {
     // SAFETY: `submit` put the box there, and libomp runs a task once.
     let work = unsafe { Box::from_raw((*task.cast::<Task>()).work) };

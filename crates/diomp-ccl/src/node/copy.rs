@@ -17,25 +17,24 @@ pub(crate) struct Flow {
 }
 
 impl Group {
-    /// `flows` has at least those of this rank's seats. A source that may be outside global memory
-    /// has `blocks`, a count and a size, and each flow from it is one of them. `pattern` is that of
-    /// the flows.
+    /// `flows` has at least those of this rank's seats. Each flow from a source that may be outside global
+    /// memory is one whole `block`.
     pub(crate) async fn copy_on_node(
         &self,
         flows: &[Flow],
-        blocks: (usize, usize),
+        block: usize,
         pattern: Pattern,
         mine: &[Buffers],
     ) -> Result<()> {
         let seats = self.show(mine).await?;
-        self.copy_shown(&seats, flows, blocks, pattern).await
+        self.copy_shown(&seats, flows, block, pattern).await
     }
 
     pub(super) async fn copy_shown(
         &self,
         seats: &[Seat],
         flows: &[Flow],
-        blocks: (usize, usize),
+        block: usize,
         pattern: Pattern,
     ) -> Result<()> {
         let is_mine = |seat| self.roster.mine.contains(&seat);
@@ -52,40 +51,44 @@ impl Group {
             flows.iter().filter(|flow| is_mine(flow.taker)).for_each(|flow| copy(seats, flow));
         } else {
             self.back_stages()?;
-            self.copy_through_stages(seats, flows, blocks, must_stage).await;
+            let is_personal = matches!(pattern, Pattern::Scatter | Pattern::Alltoall);
+            self.copy_through_stages(seats, flows, (block, is_personal), must_stage).await;
         }
         // Nobody may return while another still uses its buffers.
         self.step().await;
         Ok(())
     }
 
-    /// In each step, the same window of every block passes.
+    /// In each step, the same window of every block passes. If each taker gets a block of its own,
+    /// it has its own part of every stage.
     async fn copy_through_stages(
         &self,
         seats: &[Seat],
         flows: &[Flow],
-        (count, size): (usize, usize),
+        (size, is_personal): (usize, bool),
         must_stage: impl Fn(&Seat) -> bool,
     ) {
         let is_mine = |seat| self.roster.mine.contains(&seat);
         let is_staged = |flow: &Flow| flow.giver != flow.taker && must_stage(&seats[flow.giver]);
+        let part_of = |flow: &Flow| if is_personal { flow.taker } else { 0 };
+        let count = if is_personal { seats.len() } else { 1 };
         let mut given: Vec<_> = flows
             .iter()
             .filter(|flow| is_mine(flow.giver) && is_staged(flow))
-            .map(|flow| (flow.giver, flow.from))
+            .map(|flow| (flow.giver, part_of(flow), flow.from))
             .collect();
         given.sort_unstable();
         given.dedup();
         // A small source still takes a few windows, so that its two copies overlap.
         let room = (STAGE / count).min((size / 4).max(STAGE / 8));
         let room = if room >= 64 { room - room % 64 } else { room };
-        let staged = |seat, from, step| self.table.stage(seat, step) + from / size * room;
+        let staged = |seat, part: usize, step| self.table.stage(seat, step) + part * room;
 
         for window in windows(size, room) {
-            for &(seat, from) in &given {
+            for &(seat, part, from) in &given {
                 let source = seats[seat].src.address + from + window.start;
                 // SAFETY: see `Work::new`; the stage has that room for each block.
-                unsafe { cpu::copy(staged(seat, from, self.next_step()), source, window.len()) };
+                unsafe { cpu::copy(staged(seat, part, self.next_step()), source, window.len()) };
                 self.count_staged(window.len());
             }
             let step = self.step().await;
@@ -101,7 +104,7 @@ impl Group {
                     // SAFETY: as above.
                     true => unsafe {
                         let to = seats[flow.taker].dst.address + piece.to;
-                        cpu::copy(to, staged(flow.giver, flow.from, step), piece.bytes);
+                        cpu::copy(to, staged(flow.giver, part_of(flow), step), piece.bytes);
                     },
                     false => copy(seats, &piece),
                 }

@@ -87,8 +87,7 @@ impl Group {
         }
         let takers = (0..seats.len()).filter(|seat| *seat != root);
         let flow = |taker| Flow { giver: root, taker, from: 0, to: 0, bytes };
-        self.copy_shown(&seats, &takers.map(flow).collect::<Vec<_>>(), (1, bytes), Pattern::Bcast)
-            .await
+        self.copy_shown(&seats, &takers.map(flow).collect::<Vec<_>>(), bytes, Pattern::Bcast).await
     }
 }
 

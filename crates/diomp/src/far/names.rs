@@ -142,7 +142,7 @@ impl Runtime {
         let network = self.job.far();
         let askers = exports.lock().remove(&address).unwrap_or_default();
         // After the job's end there is nobody to tell.
-        if !network.is_exposed(address, 1) || network.check().is_err() {
+        if network.check().is_err() {
             return Ok(());
         }
         let revoke = |(rank, name): (usize, Name)| {
@@ -150,7 +150,7 @@ impl Runtime {
         };
         let replies: Vec<_> = askers.into_iter().map(revoke).collect();
         replies.iter().try_for_each(|reply| self.job.wait_for_reply(reply).map(drop))?;
-        // This rank's own transfers may be using the registration.
+        // This rank's own transfers may still be using it.
         self.complete_far()?;
         network.conceal(address);
         Ok(())
