@@ -38,7 +38,7 @@ typedef struct {
 #endif
 
 enum { RANKS = 2, PAGE = 4096 };
-static const double BATCH_SECONDS = 0.01;
+static const double BATCH_SECONDS = 0.01, WARM_UP_SECONDS = 0.3;
 
 /* The slower rank's time. A root may return while its data are still on their way, so a barrier
  * follows each call that has one. */
@@ -125,6 +125,9 @@ int main(int argc, char **argv) {
   int on_device = !strcmp(argv[1], "mapped");
   require(on_device || !strcmp(argv[1], "malloc"), "MEMORY is 'mapped' or 'malloc'");
   require(join_job() == RANKS, "needs 2 ranks");
+  /* A hypervisor takes a moment to settle cores that were idle, which the first figure would pay. */
+  for (double start = seconds_now(); largest(seconds_now() - start) < WARM_UP_SECONDS;)
+    continue;
   for (int i = 2; i < argc; i += 2) {
     Call call = {.count = strtoull(argv[i + 1], NULL, 10) / sizeof(double)};
     while (call.collective < COLLECTIVES && strcmp(argv[i], NAMES[call.collective]))

@@ -68,7 +68,7 @@ impl Groups {
                 }
                 result => then(result),
             }
-            std::sync::atomic::fence(SeqCst);
+
             job.ring(job.bell());
         };
         arrivals.push((lane, Box::pin(task)));

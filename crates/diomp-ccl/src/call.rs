@@ -169,26 +169,26 @@ impl Call {
     pub(crate) fn signature(&self) -> Signature {
         let (element, operator) =
             self.reduction.map_or((0, 0), |r| (r.element() as u64, r.operator() as u64));
-        Signature([
+        Signature(
             self.name as u64 | element << 16 | operator << 24 | (self.root as u64) << 32,
             self.block as u64,
-        ])
+        )
     }
 }
 
 /// A call as others see it. From the lowest byte up: the name, the kind of the caller's failure,
 /// the type, the operator and the root; and then the size of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Signature(pub [u64; 2]);
+pub(crate) struct Signature(pub u64, pub u64);
 
 impl Signature {
     pub fn of_failure(name: Name, kind: u8) -> Self {
-        Self([name as u64 | u64::from(kind) << 8, 0])
+        Self(name as u64 | u64::from(kind) << 8, 0)
     }
 
     #[inline]
     fn byte(self, index: usize) -> u8 {
-        self.0[0].to_le_bytes()[index]
+        self.0.to_le_bytes()[index]
     }
 
     /// The kind of error for which the caller's arguments were refused, or zero.
@@ -206,7 +206,7 @@ impl Signature {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, bytes, root) = (self.byte(0), self.0[1] as usize, self.0[0] >> 32);
+        let (name, bytes, root) = (self.byte(0), self.1 as usize, self.0 >> 32);
         f.write_str(NAMES.get(usize::from(name)).unwrap_or(&"something else"))?;
         if name == Name::Create as u8 {
             return write!(f, " with a list whose checksum is {:04x}", bytes as u16);

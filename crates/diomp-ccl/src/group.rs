@@ -1,16 +1,20 @@
 //! A group as one of its ranks has it. Its calls run one at a time, in the order they were made.
 
 use crate::channel::Numbers;
+use crate::opening::Verdict;
 use crate::roster::Roster;
 use crate::table::Table;
 use crate::vendor::Communicator;
-use crate::{Member, Rank, Work};
+use crate::{Member, Pattern, Rank, Work};
 use diomp_base::{Counter, Error, Result};
 use diomp_net::{Bell, until};
 use parking_lot::Mutex;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
+
+/// About a microsecond.
+const SPINS: usize = 512;
 
 /// What tells a group from all others. Its members work it out alone, and get the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,24 +126,59 @@ impl Group {
         self.calls_made.fetch_add(1, SeqCst) + 1
     }
 
-    #[inline]
-    pub(crate) async fn run(&self, turn: u64, work: &Work) -> Result<()> {
-        until(|| (self.calls_done.load(SeqCst) + 1 == turn).then_some(())).await;
-        self.rank.stats.add(Counter::Collectives, 1);
-        self.roster.mine.clone().for_each(|seat| self.table.begun(seat).store(turn, Relaxed));
-        let result = self.watched(work.name, turn, self.perform(work)).await;
-        self.calls_done.store(turn, SeqCst);
-        if self.calls_made.load(SeqCst) != turn {
-            self.rank.job.ring(self.rank.job.bell());
+    /// Begins the call, if its turn has come.
+    #[inline(always)]
+    pub(crate) fn try_begin(&self, turn: u64, work: &Work) -> Option<()> {
+        (self.calls_done.load(SeqCst) + 1 == turn).then(|| {
+            self.announce(work);
+            self.rank.stats.add(Counter::Collectives, 1);
+            self.roster.mine.clone().for_each(|seat| self.table.begun(seat).store(turn, Relaxed));
+        })
+    }
+
+    /// The rest of a call that has begun, if that is only a step which ends within a short spin.
+    /// Polling the future that [`Self::complete`] gives would take longer than such a call.
+    #[inline(always)]
+    pub(crate) fn try_complete(&self, turn: u64, work: &Work) -> Option<Result<()>> {
+        let small = self.small(work).filter(|_| self.roster.nodes() == 1)?;
+        let mut seat = 0;
+        (0..SPINS).find(|_| self.has_everybody(&mut seat))?;
+        let step = self.last_step.load(Relaxed);
+        let result = match self.is_unanimous(step) {
+            true => Ok(()),
+            false => self.verdict_of_node(step).and_then(Verdict::check),
+        };
+        if result.is_ok() && small.0.pattern() != Pattern::Barrier {
+            self.take_small(small, step);
         }
+        self.end_turn(turn);
+        self.ring();
+        Some(result)
+    }
+
+    /// The rest of a call that has begun.
+    pub(crate) async fn complete(&self, turn: u64, work: &Work) -> Result<()> {
+        let rest = async {
+            let Some((call, buffers)) = self.open(work).await? else { return Ok(()) };
+            // The members are now too far in to fail together.
+            Box::pin(self.move_large(call, buffers)).await.map_err(Error::fatal)
+        };
+        let result = self.watched(work.name, turn, rest).await;
+        self.end_turn(turn);
         result
     }
 
-    #[inline]
-    async fn perform(&self, work: &Work) -> Result<()> {
-        let Some((call, buffers)) = self.open(work).await? else { return Ok(()) };
-        // The members are now too far in to fail together.
-        Box::pin(self.move_large(call, buffers)).await.map_err(Error::fatal)
+    pub(crate) async fn run(&self, turn: u64, work: &Work) -> Result<()> {
+        until(|| self.try_begin(turn, work)).await;
+        self.complete(turn, work).await
+    }
+
+    #[inline(always)]
+    fn end_turn(&self, turn: u64) {
+        self.calls_done.store(turn, Release);
+        if self.calls_made.load(Relaxed) != turn {
+            self.rank.job.ring(self.rank.job.bell());
+        }
     }
 
     /// The step whose slots and stages this rank may fill.
@@ -149,29 +188,47 @@ impl Group {
     }
 
     /// Takes the next step, and returns its number once every seat has.
-    #[inline]
     pub(crate) async fn step(&self) -> u64 {
-        let (step, seats) = (self.next_step(), self.roster.seats());
+        self.publish();
+        self.finish_step().await
+    }
+
+    #[inline(always)]
+    pub(crate) fn publish(&self) {
+        let step = self.next_step();
         self.last_step.store(step, Relaxed);
         self.roster.mine.clone().for_each(|seat| self.table.slot(seat, step).publish(step));
+    }
+
+    pub(crate) async fn finish_step(&self) -> u64 {
         let mut seat = 0;
         until(|| {
-            while seat < seats.len() {
-                if !self.table.slot(seat, step).is_published(step) {
-                    self.awaited.store(self.roster.rank_of(seats[seat]), Relaxed);
-                    return None;
-                }
-                seat += 1;
+            if !self.has_everybody(&mut seat) {
+                self.awaited.store(self.roster.rank_of(self.roster.seats()[seat]), Relaxed);
+                return None;
             }
             Some(())
         })
         .await;
-        // A sleeper needs all seats, so it is enough that whoever sees them all wakes it. Before
-        // the wait, the fence would keep this rank's store from overlapping with its loads.
-        fence(SeqCst);
-        self.bells.iter().for_each(|bell| self.rank.job.ring(*bell));
+        self.ring();
         self.advance();
-        step
+        self.last_step.load(Relaxed)
+    }
+
+    /// Moves `seat` on to the first that has not taken the latest step.
+    #[inline(always)]
+    fn has_everybody(&self, seat: &mut usize) -> bool {
+        let (step, seats) = (self.last_step.load(Relaxed), self.roster.seats().len());
+        while *seat < seats && self.table.slot(*seat, step).is_published(step) {
+            *seat += 1;
+        }
+        *seat == seats
+    }
+
+    /// A sleeper needs all seats, so it is enough that whoever sees them all wakes it.
+    #[inline(always)]
+    fn ring(&self) {
+        self.bells.iter().for_each(|bell| self.rank.job.ring(*bell));
     }
 
     #[inline]

@@ -114,7 +114,19 @@ impl Groups {
             self.wait_beside(group, work.name, || !group.has_unready_calls())?;
         }
         let turn = group.take_turn();
-        self.rank.job.block_on(group.run(turn, work), || self.help()).map(|()| turn)
+        let has_begun = group.try_begin(turn, work);
+        let result = has_begun.and_then(|()| group.try_complete(turn, work));
+        result
+            .unwrap_or_else(|| self.wait_in(group, turn, work, has_begun.is_some()))
+            .map(|()| turn)
+    }
+
+    #[inline(never)]
+    fn wait_in(&self, group: &Group, turn: u64, work: &Work, has_begun: bool) -> Result<()> {
+        match has_begun {
+            true => self.rank.job.block_on(group.complete(turn, work), || self.help()),
+            false => self.rank.job.block_on(group.run(turn, work), || self.help()),
+        }
     }
 
     /// Succeeds on every member or on none.
@@ -188,7 +200,7 @@ fn share_table(rank: Rank, id: u64, roster: &Roster, list: u64) -> Result<Table>
     if roster.is_leader() {
         let table = Table::create(seats.len())?;
         rank.memory.post_notice(id, [table.memory.handle().to_word(), list, 0])?;
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+
         seats.iter().for_each(|&member| job.ring(job.bell_of(roster.rank_of(member))));
         return Ok(table);
     }
@@ -208,7 +220,7 @@ fn share_table(rank: Rank, id: u64, roster: &Roster, list: u64) -> Result<Table>
     })?;
     let [handle, theirs, _] = notice.unwrap_or_default();
     if theirs != list {
-        let call = |list| Signature([Name::Create as u64, list]);
+        let call = |list| Signature(Name::Create as u64, list);
         return Err(disagreement((leader, call(theirs)), (job.rank(), call(list))));
     }
     Table::attach(Handle::from_word(handle), seats.len())

@@ -15,14 +15,21 @@ use diomp_net::wire::{Reader, Writer};
 /// or than a cache line from each.
 const REDUCED_BY_ALL: usize = 32 << 10;
 
+type Part<'a> = (&'a Call, &'a [Buffers]);
+
 /// A call, and a rank that made it. Of a set of ranks, it is that of the first that failed, if any.
 #[derive(Clone, Copy)]
-struct Verdict {
+pub(crate) struct Verdict {
     signature: Signature,
     rank: usize,
 }
 
 impl Verdict {
+    #[inline]
+    pub fn check(self) -> Result<()> {
+        if self.signature.failure() == 0 { Ok(()) } else { Err(failed_elsewhere(self)) }
+    }
+
     #[inline]
     fn and(self, other: Self) -> Result<Self> {
         if self.signature.conflicts_with(other.signature) {
@@ -54,7 +61,7 @@ struct Tidings {
 
 impl Tidings {
     fn write(&self) -> Writer {
-        let [first, second] = self.verdict.signature.0;
+        let Signature(first, second) = self.verdict.signature;
         let mut writer = Writer::words([first, second, self.verdict.rank as u64]);
         writer.0.extend_from_slice(&self.data);
         writer
@@ -62,7 +69,8 @@ impl Tidings {
 
     fn read(bytes: Vec<u8>) -> Self {
         let mut reader = Reader(&bytes);
-        let verdict = Verdict { signature: Signature(reader.words()), rank: reader.size() };
+        let verdict =
+            Verdict { signature: Signature(reader.word(), reader.word()), rank: reader.size() };
         Self { verdict, data: reader.0.to_vec() }
     }
 
@@ -84,17 +92,14 @@ impl Tidings {
 }
 
 impl Group {
-    /// Returns the call if its data are still to be moved.
-    #[inline]
-    pub(crate) async fn open<'a>(
-        &self,
-        work: &'a Work,
-    ) -> Result<Option<(&'a Call, &'a [Buffers])>> {
+    /// Publishes the call's first step.
+    #[inline(always)]
+    pub(crate) fn announce(&self, work: &Work) {
         let signature = match &work.part {
             Ok((call, _)) => call.signature(),
             Err(error) => Signature::of_failure(work.name, error.kind() as u8),
         };
-        let small = work.part.as_ref().ok().filter(|(call, _)| self.is_small(call));
+        let small = self.small(work);
         for (index, seat) in self.roster.mine.clone().enumerate() {
             let slot = self.table.slot(seat, self.next_step());
             if let Some((call, buffers)) = small.filter(|(_, buffers)| buffers[index].src != 0) {
@@ -103,32 +108,43 @@ impl Group {
             }
             slot.sign(signature);
         }
-        let mut step = self.step().await;
+        self.publish();
+    }
 
+    /// Follows [`Self::announce`]. Returns the call if its data are still to be moved.
+    pub(crate) async fn open<'a>(&self, work: &'a Work) -> Result<Option<Part<'a>>> {
+        let (mut step, small) = (self.finish_step().await, self.small(work));
+        let mut verdict = self.verdict_of_node(step)?;
+        if self.roster.nodes() > 1 {
+            (step, verdict) =
+                self.hear_other_nodes(step, verdict, small.map(|(call, _)| call)).await?;
+        }
+        let (call, buffers) = work.part.as_ref().map_err(Error::clone)?;
+        verdict.check()?;
+        let Some(small) = small else { return Ok(Some((call, buffers))) };
+        self.take_small(small, step);
+        Ok(None)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_unanimous(&self, step: u64) -> bool {
+        let first = self.table.slot(0, step).signature();
+        (1..self.roster.seats().len()).all(|seat| self.table.slot(seat, step).signature() == first)
+    }
+
+    pub(crate) fn verdict_of_node(&self, step: u64) -> Result<Verdict> {
         let heard = |seat| Verdict {
             signature: self.table.slot(seat, step).signature(),
             rank: self.roster.rank_of(self.roster.seats()[seat]),
         };
-        let mut verdict =
-            (1..self.roster.seats().len()).map(heard).try_fold(heard(0), Verdict::and)?;
-        if self.roster.nodes() > 1 {
-            (step, verdict) =
-                Box::pin(self.hear_other_nodes(step, verdict, small.map(|(call, _)| call))).await?;
-        }
+        (1..self.roster.seats().len()).map(heard).try_fold(heard(0), Verdict::and)
+    }
 
-        let (call, buffers) = work.part.as_ref().map_err(Error::clone)?;
-        if verdict.signature.failure() != 0 {
-            return Err(failed_elsewhere(verdict));
-        }
-        if small.is_none() {
-            return Ok(Some((call, buffers)));
-        }
-        for (member, buffers) in
-            self.local_members().zip(buffers).filter(|(_, buffers)| buffers.dst != 0)
-        {
-            self.take_small(call, step, member, buffers.dst);
-        }
-        Ok(None)
+    /// The call, if it is valid and its data travel in the opening.
+    #[inline(always)]
+    pub(crate) fn small<'a>(&self, work: &'a Work) -> Option<Part<'a>> {
+        let (call, buffers) = work.part.as_ref().ok()?;
+        self.is_small(call).then_some((call, buffers))
     }
 
     #[inline]
@@ -162,11 +178,11 @@ impl Group {
             unsafe {
                 cpu::copy(slot.payload(), all.data.as_ptr() as usize, all.data.len().min(PAYLOAD))
             };
-            slot.write([all.verdict.signature.0[0], all.verdict.rank as u64]);
+            slot.write([all.verdict.signature.0, all.verdict.rank as u64]);
         }
         let step = self.step().await;
         let [word, rank] = self.table.slot(0, step).read();
-        Ok((step, Verdict { signature: Signature([word, 0]), rank: rank as usize }))
+        Ok((step, Verdict { signature: Signature(word, 0), rank: rank as usize }))
     }
 
     fn data_of_node(&self, call: &Call, step: u64) -> Vec<u8> {
@@ -211,8 +227,15 @@ impl Group {
         Ok(mine)
     }
 
+    #[inline(always)]
+    pub(crate) fn take_small(&self, (call, buffers): Part, step: u64) {
+        for (member, buffers) in self.local_members().zip(buffers).filter(|(_, own)| own.dst != 0) {
+            self.take_for(call, step, member, buffers.dst);
+        }
+    }
+
     #[inline]
-    fn take_small(&self, call: &Call, step: u64, member: usize, dst: usize) {
+    fn take_for(&self, call: &Call, step: u64, member: usize, dst: usize) {
         let is_one_node = self.roster.nodes() == 1;
         let payload = |seat| self.table.slot(seat, step).payload();
         if let Some(reduction) = call.reduction {

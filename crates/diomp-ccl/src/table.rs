@@ -82,13 +82,13 @@ impl<'a> Slot<'a> {
 
     #[inline]
     pub fn sign(self, signature: Signature) {
-        self.0[1].store(signature.0[0], Relaxed);
-        self.0[2].store(signature.0[1], Relaxed);
+        self.0[1].store(signature.0, Relaxed);
+        self.0[2].store(signature.1, Relaxed);
     }
 
     #[inline]
     pub fn signature(self) -> Signature {
-        Signature([self.0[1].load(Relaxed), self.0[2].load(Relaxed)])
+        Signature(self.0[1].load(Relaxed), self.0[2].load(Relaxed))
     }
 
     /// The address of [`PAYLOAD`] bytes.

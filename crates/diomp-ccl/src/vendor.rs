@@ -82,7 +82,9 @@ impl Group {
             root: 0,
             members: self.size(),
         };
-        self.open(&Work { name, part: Ok((call, buffers)) }).await?;
+        let work = Work { name, part: Ok((call, buffers)) };
+        self.announce(&work);
+        self.open(&work).await?;
         Ok(words)
     }
 }

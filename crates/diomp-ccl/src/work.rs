@@ -50,7 +50,10 @@ impl Work {
     #[inline]
     pub fn meeting(group: &Group, name: Name, word: Result<usize>) -> Self {
         let call = |block| Call { name, block, reduction: None, root: 0, members: group.size() };
-        let buffers = smallvec::smallvec![Buffers::default(); group.local_members().len()];
+        let buffers = match group.local_members().len() {
+            1 => LocalBuffers::from_buf([Buffers::default()]),
+            several => LocalBuffers::from_elem(Buffers::default(), several),
+        };
         Self { name, part: word.map(|word| (call(word), buffers)) }
     }
 }

@@ -95,6 +95,7 @@ impl SharedMemory {
         self.size
     }
 
+    #[inline]
     pub fn words(&self) -> &[AtomicU64] {
         // SAFETY: the mapping is aligned, lives as long as `self`, and any bits are a valid word.
         unsafe { std::slice::from_raw_parts(self.base as *const AtomicU64, self.size / 8) }

@@ -20,6 +20,10 @@ const STALLED_AT: usize = 3;
 const BELL: usize = 8;
 const SLEEPERS: usize = 9;
 
+/// A rank may ring while its change is still in its store buffer, and so miss a sleeper that is just
+/// lying down. A second look this much later spares every ring a fence.
+const FIRST_NAP: Duration = Duration::from_millis(2);
+
 /// What a sleeper listens to. Each rank has one, and whoever changes what it may wait for rings it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bell(pub(crate) usize);
@@ -75,7 +79,7 @@ impl Board {
         self.word(bell.0, SLEEPERS).load(SeqCst) > 0
     }
 
-    /// Call after a sequentially consistent change to what sleepers wait for.
+    /// Call after a change to what sleepers wait for. It needs no fence; see [`FIRST_NAP`].
     #[inline]
     pub(crate) fn ring(&self, bell: Bell) {
         if self.has_sleepers(bell) {
@@ -90,18 +94,23 @@ impl Board {
         &self,
         bell: Bell,
         timeout: Duration,
-        ready: impl FnOnce() -> Result<bool>,
+        mut ready: impl FnMut() -> Result<bool>,
     ) -> Result<bool> {
         let (sleepers, rings) =
             (self.word(bell.0, SLEEPERS), self.0.futex((bell.0 + 1) * ROW_WORDS + BELL));
         sleepers.fetch_add(1, SeqCst);
         let heard = rings.load(SeqCst);
-        let ready = ready();
-        if let Ok(false) = ready {
-            let timeout = futex::Timespec::try_from(timeout).ok();
-            // However the sleep ends, the caller looks again.
-            let _ = futex::wait(rings, futex::Flags::empty(), heard, timeout.as_ref());
-        }
+        let mut nap = |time: Duration| {
+            let is_ready = ready()?;
+            if !is_ready {
+                let time = futex::Timespec::try_from(time).ok();
+                // However the sleep ends, the caller looks again.
+                let _ = futex::wait(rings, futex::Flags::empty(), heard, time.as_ref());
+            }
+            Ok(is_ready)
+        };
+        let ready =
+            nap(FIRST_NAP).and_then(|is_ready| if is_ready { Ok(true) } else { nap(timeout) });
         sleepers.fetch_sub(1, SeqCst);
         ready
     }

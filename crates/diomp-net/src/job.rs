@@ -94,7 +94,7 @@ impl Job {
         Bell(self.topology.seat_of(rank))
     }
 
-    /// Call after a sequentially consistent change to what the bell's rank may wait for.
+    /// Call after a change to what the bell's rank may wait for.
     #[inline]
     pub fn ring(&self, bell: Bell) {
         self.board.ring(bell);

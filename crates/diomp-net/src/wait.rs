@@ -18,8 +18,9 @@ use std::time::Duration;
 pub(crate) const TICK: Duration = Duration::from_millis(50);
 
 /// How often to look without a pause, and then for how long between yields. Yielding lets a rank
-/// that shares this core run, and still answers faster than a futex.
-const ON_ONE_NODE: (usize, Duration) = (128, Duration::from_micros(200));
+/// that shares this core run, and still answers faster than a futex. It lasts longer than a virtual
+/// machine takes to wake a core, or two ranks would keep falling asleep in turn.
+const ON_ONE_NODE: (usize, Duration) = (128, Duration::from_millis(1));
 /// A look at the network takes longer, and so does an answer.
 const WITH_NETWORK: (usize, Duration) = (8, Duration::from_millis(2));
 const IN_BACKGROUND: Duration = Duration::from_micros(30);

@@ -4,7 +4,7 @@ use diomp_base::{MAX_DEVICES, Result, layout};
 use diomp_device::cpu::Cpu;
 use parking_lot::Mutex;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 type Withdraw = Box<dyn Fn(usize) + Send + Sync>;
 
@@ -13,6 +13,10 @@ pub struct GlobalMemory {
     segments: Vec<Segment>,
     directory: Directory,
     registry: Mutex<Registry>,
+    /// The number of world barriers so far.
+    epoch: AtomicU64,
+    /// Whether a buffer was published since the last, which most barriers can see without a lock.
+    has_counts: AtomicBool,
     /// The segments from this index on have never been used.
     used: AtomicUsize,
     withdraw: OnceLock<Withdraw>,
@@ -28,6 +32,8 @@ impl GlobalMemory {
             segments,
             directory: Directory::create()?,
             registry: Mutex::default(),
+            epoch: AtomicU64::new(0),
+            has_counts: AtomicBool::new(false),
             used: AtomicUsize::new(0),
             withdraw: OnceLock::new(),
         })
@@ -63,7 +69,11 @@ impl GlobalMemory {
         label: &'static Label,
     ) -> Result<Block> {
         let mut block = self.allocate(space, layout)?;
-        if let Err(error) = self.change(|registry| registry.add(&self.directory, &block, label)) {
+        let add = |registry: &mut Registry| {
+            self.has_counts.store(true, Ordering::SeqCst);
+            registry.add(&self.directory, &block, label, self.epoch.load(Ordering::SeqCst))
+        };
+        if let Err(error) = self.change(add) {
             self.free(block);
             return Err(error);
         }
@@ -131,7 +141,13 @@ impl GlobalMemory {
 
     /// Ends the counting of buffers, on entry to a barrier of all ranks. Call the result after it.
     pub fn close_epoch(&self) -> Result<impl FnOnce() + use<>> {
-        let published = self.registry.lock().close_epoch(&self.directory)?;
+        let epoch = self.epoch.fetch_add(1, Ordering::SeqCst) + 1;
+        let published = self.has_counts.load(Ordering::SeqCst) && {
+            let mut registry = self.registry.lock();
+            let published = registry.close_counts(&self.directory, epoch)?;
+            self.has_counts.store(registry.has_open_counts(), Ordering::SeqCst);
+            published
+        };
         Ok(move || {
             if published {
                 // Matches that were cached before the counts were known must be checked again.

@@ -60,9 +60,8 @@ struct Usage {
 pub(crate) struct Registry {
     pub(crate) writer: Writer,
     records: BTreeMap<usize, Record>,
-    epoch: u64,
     usage: FxHashMap<Name, Usage>,
-    /// The keys in `usage` that belong to this epoch.
+    /// The keys in `usage` whose counts are not yet published.
     open: Vec<Name>,
 }
 
@@ -73,11 +72,12 @@ impl Registry {
         directory: &Directory,
         block: &Block,
         label: &'static Label,
+        epoch: u64,
     ) -> Result<()> {
         let placement = block.placement();
         let mut names = SmallVec::new();
         if let Some(item) = label.item {
-            let key = Name { item, epoch: self.epoch, index: 0 }.of_tally();
+            let key = Name { item, epoch, index: 0 }.of_tally();
             let usage = self.usage.entry(key).or_insert_with(|| {
                 self.open.push(key);
                 Usage { made: 0, live: 0, thread: thread_id(), tally: Tally::default() }
@@ -122,18 +122,21 @@ impl Registry {
             self.writer.remove(directory, name);
             if let Entry::Occupied(mut usage) = self.usage.entry(name.of_tally()) {
                 usage.get_mut().live -= 1;
-                if usage.get().live == 0 && name.epoch < self.epoch {
+                if usage.get().live == 0 && usage.get().tally.final_count.is_some() {
                     self.writer.remove(directory, usage.remove_entry().0);
                 }
             }
         }
     }
 
-    /// Publishes the counts of the ending epoch. Returns whether any live buffer depends on them.
-    pub(crate) fn close_epoch(&mut self, directory: &Directory) -> Result<bool> {
-        self.epoch += 1;
+    pub(crate) fn has_open_counts(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// Publishes the counts from before `epoch`. Returns whether any live buffer depends on them.
+    pub(crate) fn close_counts(&mut self, directory: &Directory, epoch: u64) -> Result<bool> {
         let mut published = false;
-        for key in self.open.drain(..) {
+        for key in self.open.extract_if(.., |key| key.epoch < epoch) {
             let Entry::Occupied(mut entry) = self.usage.entry(key) else { continue };
             let usage = entry.get_mut();
             if usage.live == 0 {

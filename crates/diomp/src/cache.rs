@@ -154,6 +154,15 @@ pub(crate) fn both(
     )
 }
 
+/// Whether `bytes` at a local address are known to fit in what lies there.
+#[inline(always)]
+pub(crate) fn knows_local(address: usize, bytes: usize) -> bool {
+    CACHE.with(
+        #[inline(always)]
+        |cache| cache.local.get(local_key(None), address, bytes).is_some(),
+    )
+}
+
 thread_local! {
     pub(crate) static CACHE: Cache =
         const { Cache { remote: [const { Set::new() }; SETS], local: Set::new() } };

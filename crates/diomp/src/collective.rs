@@ -49,7 +49,9 @@ impl Runtime {
     }
 
     pub fn barrier(&self, group: &Group) -> Result<()> {
-        let fenced = self.fence();
+        // The barrier itself orders the rest.
+        let fenced = self.deferred.complete_all();
+        self.complete_far()?;
         let epoch = self.close_epoch(group)?;
         self.groups.run(group, &Work::meeting(group, Name::Barrier, Ok(0)))?;
         epoch.into_iter().for_each(|after| after());

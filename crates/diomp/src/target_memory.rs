@@ -1,7 +1,7 @@
 //! OpenMP's device memory routines, extended to the devices of other ranks.
 
 use crate::transfer::Place;
-use crate::{Deferred, Runtime};
+use crate::{Deferred, Runtime, cache};
 use diomp_base::{Counter, Error, ErrorKind, Result, Shape};
 use diomp_net::network::{Done, ticket};
 use diomp_segment::{Found, Label, Layout, Space};
@@ -59,7 +59,11 @@ impl Runtime {
     }
 
     /// Fails if the range starts in one of this rank's buffers and runs past its end.
+    #[inline]
     pub fn check_local(&'static self, address: usize, bytes: usize) -> Result<()> {
+        if cache::knows_local(address, bytes) {
+            return Ok(());
+        }
         self.local(None, address, bytes).map(drop)
     }
 

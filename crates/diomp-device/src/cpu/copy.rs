@@ -4,6 +4,8 @@
 const STRING_MOVE_FROM: usize = 2048;
 /// From here on the data would only push everything else out of the cache.
 const STREAM_FROM: usize = 24 << 20;
+/// glibc starts to stream far sooner, where that is slower. It never does for pieces of this size.
+const CACHED_PIECE: usize = 512 << 10;
 
 /// Copies `bytes` from `src` to `dst`. The ranges may overlap.
 ///
@@ -36,6 +38,11 @@ unsafe fn copy_large(dst: usize, src: usize, bytes: usize) {
             if (1..64).contains(&(dst.wrapping_sub(src) % 4096)) {
                 return avx2::copy::<false>(dst, src, bytes);
             }
+            for at in (0..bytes).step_by(CACHED_PIECE) {
+                ((dst + at) as *mut u8)
+                    .copy_from((src + at) as *const u8, CACHED_PIECE.min(bytes - at));
+            }
+            return;
         }
     }
     // SAFETY: the caller's contract.
@@ -86,7 +93,7 @@ mod tests {
 
     #[test]
     fn every_path_agrees_with_copy_within() {
-        for bytes in [0, 7, 8, 2047, 2048, 8191, 70_001, STREAM_FROM + 77] {
+        for bytes in [0, 7, 8, 2047, 2048, 8191, 70_001, 2 * CACHED_PIECE + 5, STREAM_FROM + 77] {
             let far = bytes.next_multiple_of(4096) + 4096;
             let pattern: Vec<u8> = (0..251).collect();
             let original = pattern.repeat((2 * far + 100) / 251 + 1);

@@ -184,7 +184,6 @@ impl Network {
     }
 
     fn ring(&self) {
-        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
         self.setup.board.ring(self.bell());
     }
 
