@@ -2,6 +2,7 @@
 //! between nodes.
 
 mod board;
+mod courtesy;
 mod job;
 mod launcher;
 mod leave;

@@ -3,6 +3,7 @@
 //! What takes several steps is written as a future. Nothing wakes futures one by one: whoever
 //! waits polls them whenever this rank's bell rings.
 
+use crate::courtesy::give_way;
 use crate::network::{Done, Reply};
 use crate::stall::Stall;
 use crate::{Bell, Due, Job};
@@ -159,7 +160,7 @@ impl Job {
         loop {
             let deadline = now(ClockId::Monotonic) + yield_for;
             while now(ClockId::Monotonic) < deadline {
-                std::thread::yield_now();
+                give_way();
                 self.network().inspect(|network| network.poll());
                 if ready()? {
                     return Ok(());

@@ -4,6 +4,7 @@
 
 use super::Network;
 use crate::Fatal;
+use crate::courtesy::give_way;
 use diomp_base::{Error, Result};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use std::os::fd::{BorrowedFd, OwnedFd};
@@ -104,7 +105,7 @@ impl Network {
                 let is_idle = || board.has_sleepers(self.bell()) && !has_caller.load(Relaxed);
                 burst = if woken_at.elapsed() < 2 * STAY_AWAKE { burst + 1 } else { 0 }.min(BURST);
                 while burst == BURST && woken_at.elapsed() < STAY_AWAKE && is_idle() {
-                    std::thread::yield_now();
+                    give_way();
                     self.advance();
                 }
                 let blocked_at = Instant::now();
