@@ -1,6 +1,7 @@
 //! The endpoint, and the queues in front of it. It is used under one lock, and runs no callback:
 //! what arrives or completes is handed back as an [`Event`].
 
+use super::pace::Pace;
 use super::regions::{Exposed, Pool, past};
 use super::{Direction, OnReply, Ticket};
 use diomp_base::Result;
@@ -10,16 +11,12 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const RECEIVE_BUFFERS: usize = 32;
 /// For providers that send only from registered memory.
 const BOUNCE_BUFFERS: usize = 32;
 const BOUNCE_BYTES: usize = 128 << 10;
-/// Each piece that completes shows that the peer is alive.
-const PIECE_BYTES: usize = 1 << 20;
-/// A message never queues behind more than this on its way to one rank.
-const BYTES_IN_FLIGHT: usize = 16 << 20;
 
 pub(super) struct Transfer {
     pub direction: Direction,
@@ -40,7 +37,7 @@ struct Link {
     peer: Peer,
     messages: VecDeque<Vec<u8>>,
     transfers: VecDeque<Transfer>,
-    bytes_in_flight: usize,
+    pace: Pace,
     /// What is queued or posted, and the requests that have no reply yet.
     unfinished: usize,
     silent_for: Duration,
@@ -49,7 +46,7 @@ struct Link {
 enum Posted {
     Receive(Local),
     Send { rank: usize, _message: Vec<u8>, bounce: Option<Local> },
-    Transfer { rank: usize, piece: Transfer, bounce: Option<Local> },
+    Transfer { rank: usize, piece: Transfer, bounce: Option<Local>, started: Option<Instant> },
 }
 
 #[derive(Clone, Copy, Default)]
@@ -137,7 +134,7 @@ impl Engine {
 
     pub fn close_request(&mut self, number: usize) -> Option<OnReply> {
         let (rank, on_reply) = self.requests.try_remove(number)?;
-        self.finish(rank, 0, true);
+        self.finish(rank, true);
         Some(on_reply)
     }
 
@@ -188,7 +185,7 @@ impl Engine {
             peer: peer.ok()?,
             messages: VecDeque::new(),
             transfers: VecDeque::new(),
-            bytes_in_flight: 0,
+            pace: Pace::new(),
             unfinished: 0,
             silent_for: Duration::ZERO,
         }))
@@ -224,15 +221,14 @@ impl Engine {
     fn post_next(&mut self, rank: usize) -> Result<Option<bool>> {
         let Some(link) = self.links.get_mut(&rank) else { return Ok(None) };
         let traits = self.endpoint.traits();
-        let (needs_regions, most) =
-            (traits.needs_local_regions, traits.max_transfer.min(PIECE_BYTES));
+        let (needs_regions, most) = (traits.needs_local_regions, traits.max_transfer);
         let (address, mut bytes, is_source) = match (link.messages.front(), link.transfers.front())
         {
             (Some(message), _) => (message.as_ptr() as usize, message.len(), true),
             (None, None) => return Ok(None),
-            _ if link.bytes_in_flight >= BYTES_IN_FLIGHT => return Ok(Some(false)),
             (None, Some(next)) => {
-                (next.local, next.bytes.min(most), next.direction == Direction::Put)
+                let Some(piece) = link.pace.next_piece() else { return Ok(Some(false)) };
+                (next.local, next.bytes.min(most).min(piece), next.direction == Direction::Put)
             }
         };
 
@@ -280,8 +276,8 @@ impl Engine {
                 self.unfinished += 1;
                 piece.bytes = bytes;
             }
-            link.bytes_in_flight += bytes;
-            self.posted.insert(Posted::Transfer { rank, piece, bounce });
+            let started = link.pace.start(bytes);
+            self.posted.insert(Posted::Transfer { rank, piece, bounce, started });
         }
         Ok(Some(true))
     }
@@ -318,9 +314,9 @@ impl Engine {
             (Posted::Send { rank, bounce, .. }, Ok(_)) => {
                 bounce.into_iter().for_each(|buffer| self.bounce.give(buffer));
 
-                self.finish(rank, 0, false);
+                self.finish(rank, false);
             }
-            (Posted::Transfer { rank, piece, bounce }, Ok(_)) => {
+            (Posted::Transfer { rank, piece, bounce, started }, Ok(_)) => {
                 if let Some(buffer) = bounce {
                     if piece.direction == Direction::Get {
                         // SAFETY: the destination is valid until the ticket is dropped.
@@ -328,16 +324,17 @@ impl Engine {
                     }
                     self.bounce.give(buffer);
                 }
-                self.finish(rank, piece.bytes, true);
+                self.links.entry(rank).and_modify(|link| link.pace.finish(piece.bytes, started));
+                self.finish(rank, true);
                 self.events.push(Event::Finished(piece.ticket));
             }
         }
     }
 
-    fn finish(&mut self, rank: usize, bytes: usize, peer_took_part: bool) {
+    fn finish(&mut self, rank: usize, peer_took_part: bool) {
         let Some(link) = self.links.get_mut(&rank) else { return };
         link.unfinished -= 1;
-        link.bytes_in_flight -= bytes;
+
         self.unfinished -= 1;
         if peer_took_part {
             link.silent_for = Duration::ZERO;

@@ -6,6 +6,7 @@
 mod engine;
 mod losses;
 mod messages;
+mod pace;
 mod progress;
 mod regions;
 mod ticket;
