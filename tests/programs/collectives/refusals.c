@@ -234,3 +234,16 @@ CASE(bad_tasks) {
   expect_usable(OMPX_WORLD);
   OK(ompx_free(p));
 }
+
+CASE(local_members_whose_buffers_overlap) {
+  return_codes();
+  ompx_group_t *group = first_devices(2);
+  int values[3] = {1, 2, 0}, sum = 0;
+  void *srcs[] = {values, values + 1}, *shifted[] = {values + 1, values + 2}, *one[] = {&sum, &sum};
+  REFUSED(ompx_allreduce_multi(srcs, shifted, 1, OMPX_INT32, OMPX_SUM, group), OMPX_ERR_ARGUMENT,
+          "overlaps");
+  CHECK(values[1], 2);
+  OK(ompx_allreduce_multi(srcs, one, 1, OMPX_INT32, OMPX_SUM, group));
+  CHECK(sum, 3 * RANKS);
+  OK(ompx_group_destroy(group));
+}
