@@ -1,5 +1,6 @@
 /* The time of one collective on two ranks. Reductions are sums of doubles.
  * Usage: collectives MEMORY NAME BYTES [NAME BYTES]...   MEMORY is "mapped" or "malloc".
+ * With BESIDE_DIOMP, an MPI program also times diomp, batch by batch in turn.
  * Device memory is read and written directly here, so this is for the CPU device only. */
 #include "bench.h"
 #include "link.h"
@@ -31,39 +32,65 @@ typedef struct {
   double *src, *dst;
 } Call;
 
-#ifdef WITH_MPI
-#include "collectives_mpi.h"
-#else
+typedef struct {
+  int (*join_job)(void); /* returns the number of ranks */
+  void (*leave_job)(void);
+  int (*my_rank)(void);
+  void (*synchronize)(void);
+  double (*largest)(double);
+  int (*make_call)(Call);
+} Side;
+
+#if !defined(WITH_MPI) || defined(BESIDE_DIOMP)
 #include "collectives_diomp.h"
 #endif
+#ifdef WITH_MPI
+#include "collectives_mpi.h"
+static const Side *const SIDE = &MPI_SIDE;
+#else
+static const Side *const SIDE = &DIOMP_SIDE;
+#endif
+
+static int my_rank(void) { return SIDE->my_rank(); }
 
 enum { RANKS = 2, PAGE = 4096 };
-static const double BATCH_SECONDS = 0.01, WARM_UP_SECONDS = 0.3;
+static const double BATCH_SECONDS = 0.01;
 
 /* The slower rank's time. A root may return while its data are still on their way, so a barrier
  * follows each call that has one. */
-static double time_batch(Call call, long count) {
-  synchronize();
+static double time_batch(const Side *side, Call call, long count) {
+  side->synchronize();
   double start = seconds_now();
   for (long i = 0; i < count; i++) {
-    make_call(call);
+    side->make_call(call);
     if (call.collective >= BCAST)
-      synchronize();
+      side->synchronize();
   }
-  return largest((seconds_now() - start) / (double)count);
+  return side->largest((seconds_now() - start) / (double)count);
+}
+
+static void print_as(const char *prefix, Call call, double value) {
+  char name[64];
+  snprintf(name, sizeof name, "%s%s", prefix, NAMES[call.collective]);
+  if (my_rank() == 0)
+    print_sample(name, call.count * sizeof(double), value);
 }
 
 static void measure(Call call) {
   size_t bytes = call.count * sizeof(double);
   long count = 2;
-  while (time_batch(call, count) * (double)count < BATCH_SECONDS)
+  while (time_batch(SIDE, call, count) * (double)count < BATCH_SECONDS)
     count *= 2;
   for (int sample = 0; sample < SAMPLES; sample++) {
     size_t before = link_bytes();
-    double seconds = time_batch(call, count);
+    double seconds = time_batch(SIDE, call, count);
     require_traffic(before, (bytes ? bytes : 1) * count);
-    if (my_rank() == 0)
-      print_sample(NAMES[call.collective], bytes, seconds);
+    print_as("", call, seconds);
+#ifdef BESIDE_DIOMP
+    double ours = time_batch(&DIOMP_SIDE, call, count);
+    print_as("diomp-", call, ours);
+    print_as("ratio-", call, seconds / ours);
+#endif
   }
 }
 
@@ -111,8 +138,13 @@ static void run(Call call, int on_device) {
     call.dst = (double *)(memory + room + PAGE / 2);
 
     reset(call);
-    make_call(call);
+    SIDE->make_call(call);
     check(call);
+#ifdef BESIDE_DIOMP
+    reset(call);
+    DIOMP_SIDE.make_call(call);
+    check(call);
+#endif
     reset(call);
     measure(call);
     check(call);
@@ -124,10 +156,7 @@ int main(int argc, char **argv) {
   require(argc > 2 && argc % 2 == 0, "usage: collectives MEMORY NAME BYTES [NAME BYTES]...");
   int on_device = !strcmp(argv[1], "mapped");
   require(on_device || !strcmp(argv[1], "malloc"), "MEMORY is 'mapped' or 'malloc'");
-  require(join_job() == RANKS, "needs 2 ranks");
-  /* A hypervisor takes a moment to settle cores that were idle, which the first figure would pay. */
-  for (double start = seconds_now(); largest(seconds_now() - start) < WARM_UP_SECONDS;)
-    continue;
+  require(SIDE->join_job() == RANKS, "needs 2 ranks");
   for (int i = 2; i < argc; i += 2) {
     Call call = {.count = strtoull(argv[i + 1], NULL, 10) / sizeof(double)};
     while (call.collective < COLLECTIVES && strcmp(argv[i], NAMES[call.collective]))
@@ -135,5 +164,5 @@ int main(int argc, char **argv) {
     require(call.collective < COLLECTIVES, "no collective has that name");
     run(call, on_device);
   }
-  leave_job();
+  SIDE->leave_job();
 }

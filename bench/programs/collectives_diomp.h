@@ -1,17 +1,17 @@
 /* diomp's side of collectives.c. */
 #include <diomp.h>
 
-static int join_job(void) { return omp_get_num_ranks(); }
-static void leave_job(void) {}
-static int my_rank(void) { return omp_get_rank_num(); }
-static void synchronize(void) { ompx_barrier(OMPX_WORLD); }
+static int diomp_join_job(void) { return omp_get_num_ranks(); }
+static void diomp_leave_job(void) {}
+static int diomp_my_rank(void) { return omp_get_rank_num(); }
+static void diomp_synchronize(void) { ompx_barrier(OMPX_WORLD); }
 
-static double largest(double value) {
+static double diomp_largest(double value) {
   ompx_allreduce(&value, &value, 1, OMPX_DOUBLE, OMPX_MAX, OMPX_WORLD);
   return value;
 }
 
-static int make_call(Call c) {
+static int diomp_make_call(Call c) {
   size_t n = c.count, bytes = n * sizeof(double);
   ompx_group_t *all = OMPX_WORLD;
   switch (c.collective) {
@@ -26,3 +26,7 @@ static int make_call(Call c) {
   default: return ompx_barrier(all);
   }
 }
+
+static const Side DIOMP_SIDE = {
+    diomp_join_job, diomp_leave_job, diomp_my_rank, diomp_synchronize, diomp_largest, diomp_make_call,
+};

@@ -3,7 +3,7 @@
 
 static int rank;
 
-static int join_job(void) {
+static int mpi_join_job(void) {
   int ranks;
   MPI_Init(NULL, NULL);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -11,16 +11,16 @@ static int join_job(void) {
   return ranks;
 }
 
-static void leave_job(void) { MPI_Finalize(); }
-static int my_rank(void) { return rank; }
-static void synchronize(void) { MPI_Barrier(MPI_COMM_WORLD); }
+static void mpi_leave_job(void) { MPI_Finalize(); }
+static int mpi_my_rank(void) { return rank; }
+static void mpi_synchronize(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
-static double largest(double value) {
+static double mpi_largest(double value) {
   MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   return value;
 }
 
-static int make_call(Call c) {
+static int mpi_make_call(Call c) {
   int n = (int)c.count;
   MPI_Datatype type = MPI_DOUBLE;
   MPI_Comm all = MPI_COMM_WORLD;
@@ -36,3 +36,7 @@ static int make_call(Call c) {
   default: return MPI_Barrier(all);
   }
 }
+
+static const Side MPI_SIDE = {
+    mpi_join_job, mpi_leave_job, mpi_my_rank, mpi_synchronize, mpi_largest, mpi_make_call,
+};

@@ -5,6 +5,7 @@ use crate::lab::{Lab, Side, mpich, open_mpi};
 use crate::peers::{Comparison, KEEP_FREED_MEMORY};
 use crate::table::Table;
 use anyhow::Result;
+use std::path::PathBuf;
 
 const SMALL: [(&str, u64); 9] = [
     ("barrier", 0),
@@ -40,31 +41,42 @@ pub fn with_figures(child: Child, memory: &str, figures: &[(&str, u64)]) -> Chil
         .fold(child.arg(memory), |child, &(name, bytes)| child.arg(name).numbers(&[bytes]))
 }
 
+/// Every setting of both MPIs.
+fn peers([for_open_mpi, for_mpich]: &[PathBuf; 2]) -> impl Iterator<Item = (Side, Child)> {
+    let open_mpi = OPEN_MPI_SETTINGS.map(|mca| (Side::OpenMpi, open_mpi(mca, for_open_mpi)));
+    let mpich = MPICH_TRANSPORTS.map(|tls| (Side::Mpich, mpich(for_mpich).env("UCX_TLS", tls)));
+    open_mpi.into_iter().chain(mpich).map(|(side, child)| (side, child.envs(&KEEP_FREED_MEMORY)))
+}
+
+/// These are a few cache misses long. A hypervisor that moves the two cores apart makes them four
+/// times slower, for seconds at a time, so both sides take turns within one pair of processes.
+fn small(lab: &Lab) -> Result<Table> {
+    let compile = |mpi| lab.compile_beside_diomp("collectives", mpi);
+    let programs = [compile(Side::OpenMpi)?, compile(Side::Mpich)?];
+    let runs = peers(&programs).map(|(side, child)| (side, with_figures(child, "mapped", &SMALL)));
+    let comparison = Comparison::run(lab, runs.collect())?;
+    let mut table = Comparison::paired_table("Small collectives");
+    SMALL.into_iter().try_for_each(|figure| comparison.add_paired_row(&mut table, figure, 1.0))?;
+    Ok(table)
+}
+
 pub fn collectives(lab: &Lab) -> Result<Vec<Table>> {
-    let ours = lab.compile("collectives", Side::Diomp)?;
-    let for_open_mpi = lab.compile("collectives", Side::OpenMpi)?;
-    let for_mpich = lab.compile("collectives", Side::Mpich)?;
-    let figures = [&SMALL[..], &LARGE].concat();
-
-    let compare = |title, memory, large_target| {
-        let open_mpi = OPEN_MPI_SETTINGS.map(|mca| (Side::OpenMpi, open_mpi(mca, &for_open_mpi)));
-        let mpich =
-            MPICH_TRANSPORTS.map(|tls| (Side::Mpich, mpich(&for_mpich).env("UCX_TLS", tls)));
-        let peers = open_mpi.into_iter().chain(mpich);
-        let peers = peers.map(|(side, child)| (side, child.envs(&KEEP_FREED_MEMORY)));
-        let children = [(Side::Diomp, lab.two_ranks(&ours))].into_iter().chain(peers);
-        let children = children.map(|(side, child)| (side, with_figures(child, memory, &figures)));
-        let comparison = Comparison::run(lab, children.collect())?;
-
+    let compile = |side| lab.compile("collectives", side);
+    let (ours, programs) =
+        (compile(Side::Diomp)?, [compile(Side::OpenMpi)?, compile(Side::Mpich)?]);
+    let large = |title, memory, target| {
+        let runs = [(Side::Diomp, lab.two_ranks(&ours))].into_iter().chain(peers(&programs));
+        let runs = runs.map(|(side, child)| (side, with_figures(child, memory, &LARGE)));
+        let comparison = Comparison::run(lab, runs.collect())?;
         let mut table = Comparison::table(title);
-        for &figure in &figures {
-            let target = if LARGE.contains(&figure) { large_target } else { 1.0 };
+        for figure in LARGE {
             comparison.add_row(&mut table, figure, Some(target))?;
         }
         anyhow::Ok(table)
     };
     Ok(vec![
-        compare("Collectives on mapped buffers", "mapped", 2.5)?,
-        compare("Collectives on buffers from `malloc`", "malloc", 1.0)?,
+        small(lab)?,
+        large("Large collectives on mapped buffers", "mapped", 2.5)?,
+        large("Large collectives on buffers from `malloc`", "malloc", 1.0)?,
     ])
 }

@@ -42,8 +42,18 @@ impl Lab {
 
     /// Compiles `bench/programs/NAME.c`.
     pub fn compile(&self, name: &str, side: Side) -> Result<PathBuf> {
+        self.compile_with(name, side, (side != Side::Diomp).then_some("--stock"))
+    }
+
+    /// A program that has both an MPI and diomp.
+    pub fn compile_beside_diomp(&self, name: &str, mpi: Side) -> Result<PathBuf> {
+        self.compile_with(name, mpi, Some("-DBESIDE_DIOMP"))
+    }
+
+    fn compile_with(&self, name: &str, side: Side, flag: Option<&str>) -> Result<PathBuf> {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("programs/{name}.c"));
-        let program = self.folder.path().join(format!("{name}-{side:?}"));
+        let program =
+            self.folder.path().join(format!("{name}-{side:?}{}", flag.unwrap_or_default()));
         let mpi_flags = match side {
             Side::Diomp | Side::Stock => Vec::new(),
             Side::OpenMpi => mpi_flags("mpicc.openmpi", "openmpi-bin and libopenmpi-dev")?,
@@ -51,7 +61,7 @@ impl Lab {
         };
         Child::new(&self.diomp)
             .arg("cc")
-            .args((side != Side::Diomp).then_some("--stock"))
+            .args(flag)
             .args(["-O2", "-Wall", "-Wextra", "-Werror", "-o"])
             .args([&program, &source])
             .args(mpi_flags)
@@ -156,6 +166,7 @@ mod tests {
         for side in [Side::OpenMpi, Side::Mpich] {
             lab().compile("transfer", side).unwrap();
             lab().compile("collectives", side).unwrap();
+            lab().compile_beside_diomp("collectives", side).unwrap();
         }
     }
 

@@ -40,8 +40,7 @@ impl Comparison {
         let best = |side| self.best(side, figure, bytes);
         let (ours, open_mpi, mpich) =
             (best(Side::Diomp)?, best(Side::OpenMpi)?, best(Side::Mpich)?);
-        let name = if bytes == 0 { figure.into() } else { format!("{figure} {}", size(bytes)) };
-        let cells = [name, time(ours), time(open_mpi), time(mpich)];
+        let cells = [name(figure, bytes), time(ours), time(open_mpi), time(mpich)];
         let ratio = open_mpi.faster(mpich).median / ours.median;
         match target {
             Some(least) => table.judged_row(cells, ratio, Target::AtLeast(least)),
@@ -49,6 +48,38 @@ impl Comparison {
         }
         Ok(())
     }
+
+    pub fn paired_table(title: &'static str) -> Table {
+        Table::new(title, &["", "diomp", "better MPI", "which", "MPI / diomp", "target", ""])
+    }
+
+    /// For runs that time diomp too. It takes the one whose median ratio is worst for diomp.
+    pub fn add_paired_row(
+        &self,
+        table: &mut Table,
+        (figure, bytes): (&str, u64),
+        target: f64,
+    ) -> Result<()> {
+        let summary =
+            |samples: &Samples, prefix| samples.summary(&format!("{prefix}{figure}"), bytes);
+        let ratios: Result<Vec<_>> =
+            self.0.iter().map(|run| Ok((summary(&run.1, "ratio-")?.median, run))).collect();
+        let (ratio, (side, samples)) =
+            ratios?.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).context("no run")?;
+        let which = if *side == Side::Mpich { "MPICH" } else { "Open MPI" };
+        let cells = [
+            name(figure, bytes),
+            time(summary(samples, "diomp-")?),
+            time(summary(samples, "")?),
+            which.into(),
+        ];
+        table.judged_row(cells, ratio, Target::AtLeast(target));
+        Ok(())
+    }
+}
+
+fn name(figure: &str, bytes: u64) -> String {
+    if bytes == 0 { figure.into() } else { format!("{figure} {}", size(bytes)) }
 }
 
 #[cfg(test)]
