@@ -4,6 +4,7 @@ use super::stock::stock;
 use diomp::{Error, Result};
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
+use std::time::Duration;
 
 /// Of libomp's `kmp_tasking_flags_t`.
 const PROXY: i32 = 0x10;
@@ -85,9 +86,23 @@ pub(super) fn spawn_proxy(dependences: Vec<Dependence>) -> usize {
     }
 }
 
+/// Runs the tasks that are ready. In a team of one `taskyield` would not, so this waits for a short
+/// task of the helper threads instead.
 pub(super) fn run_ready() {
-    // SAFETY: any thread may yield.
-    unsafe { (stock().task_yield)(null(), (stock().thread_number)(null()), 0) };
+    let token = 0u8;
+    let mut link = Dependence::inout(&raw const token as usize);
+    spawn(vec![link], || std::thread::sleep(Duration::from_micros(100)));
+    // SAFETY: it is a list of one, and any thread may wait.
+    unsafe {
+        (stock().dependence_wait)(
+            null(),
+            (stock().thread_number)(null()),
+            1,
+            (&raw mut link).cast(),
+            0,
+            0,
+        )
+    };
 }
 
 pub(super) fn wait_for_children() {
