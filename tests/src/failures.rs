@@ -12,15 +12,15 @@ impl Failures {
     }
 
     /// Checks a few cases at a time, for those that mostly wait.
-    pub fn check_side_by_side(cases: &[String], case: impl Fn(usize, &str) + Sync) {
+    pub fn check_side_by_side(cases: &[String], case: impl Fn(&str) + Sync) {
         const AT_ONCE: usize = 3;
         std::thread::scope(|scope| {
             for first in 0..AT_ONCE {
                 let case = &case;
                 scope.spawn(move || {
                     let mut failures = Self::default();
-                    for (index, name) in cases.iter().enumerate().skip(first).step_by(AT_ONCE) {
-                        failures.check(name, || case(index, name));
+                    for name in cases.iter().skip(first).step_by(AT_ONCE) {
+                        failures.check(name, || case(name));
                     }
                 });
             }

@@ -1,9 +1,13 @@
 //! The calls of `diomp.h`, and the rules for naming remote memory and for completion.
 
-use diomp_tests::{Build, Failures, Hosts, LLVM_VERSIONS, Placement, Route};
+use diomp_tests::{Build, Failures, Hosts, LLVM_VERSIONS, Placement, Program, Route};
 
 fn build(source: &str) -> Build {
     Build::new(format!("tests/programs/one_sided/{source}"))
+}
+
+fn single_cases(program: &Program) -> Vec<String> {
+    program.cases().into_iter().filter(|case| case != "together").collect()
 }
 
 /// The first LLVM gets every rank count. The others differ only in how they map, so one will do.
@@ -11,7 +15,7 @@ fn run_cases(source: &str, rank_counts: &[usize]) {
     let mut failures = Failures::default();
     for (llvm, rank_counts) in LLVM_VERSIONS.into_iter().zip([rank_counts, &[3]]) {
         let program = build(source).llvm(llvm).compile();
-        for case in program.cases() {
+        for case in single_cases(&program) {
             failures.check(format!("{case}, LLVM {llvm}"), || {
                 for &ranks in rank_counts {
                     for hold in ["0", "1"] {
@@ -24,21 +28,29 @@ fn run_cases(source: &str, rank_counts: &[usize]) {
     }
 }
 
-/// Loading libfabric is slow, so each placement holds transfers back in only half of the cases.
+/// Every placement runs the cases together. One also runs each alone, as some depend on an exit.
 fn run_cases_between_nodes(source: &str, least_ranks: usize) {
     let (program, hosts) = (build(source).compile(), Hosts::new());
-    Failures::check_side_by_side(&program.cases(), |index, case| {
+    let cases = single_cases(&program);
+    Failures::check_side_by_side(&cases, |case| {
+        program.on(Route::Fabric, 2).arg(case).run().success();
+    });
+    let mut failures = Failures::default();
+    for hold in [0, 1] {
         let counts = [1, 2, 3, 5, 8].into_iter().filter(|ranks| *ranks >= least_ranks);
         let runs = counts.map(|ranks| program.on(Route::Fabric, ranks)).chain([
-            program.on(Route::Blocks, 3).on_strict_fabric(index),
+            program.on(Route::RoundRobin, 8),
+            program.on(Route::Blocks, 3).on_strict_fabric(2 + hold),
             hosts.hydra(&program, [2, 1]),
             hosts.open_mpi(&program, Placement::RoundRobin(3)),
         ]);
         for (turn, run) in runs.enumerate() {
-            let hold = ((index + turn) % 2).to_string();
-            run.arg(case).env("DIOMP_HOLD_TRANSFERS", hold).run().success();
+            failures.check(format!("placement {turn}, hold {hold}"), || {
+                let run = run.arg("together").env("DIOMP_HOLD_TRANSFERS", hold.to_string());
+                assert_eq!(run.run().success().lines().collect::<Vec<_>>(), cases);
+            });
         }
-    });
+    }
 }
 
 #[test]

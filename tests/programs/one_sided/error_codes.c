@@ -1,7 +1,7 @@
 /* Refused calls in the error-code mode: the code, the message, and that nothing is written.
  * Two ranks or more. */
 #include "../device_copy.h"
-#include "../ranks.h"
+#include "together.h"
 
 enum { N = 8 };
 static const int ones[2 * N] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};

@@ -1,6 +1,6 @@
 /* Which buffers match, and which copy an address means. Any number of ranks. */
 #include "../device_copy.h"
-#include "../ranks.h"
+#include "together.h"
 
 enum { N = 8 };
 

@@ -1,5 +1,5 @@
 /* Signals, atomics and locks. Any number of ranks. */
-#include "../ranks.h"
+#include "together.h"
 #include <sched.h>
 
 enum { THREADS = 3 };

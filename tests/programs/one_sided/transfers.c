@@ -1,5 +1,5 @@
 /* Collective allocations, puts, gets and their completion. Any number of ranks. */
-#include "../ranks.h"
+#include "together.h"
 
 static size_t nonzero_bytes(const char *p, size_t bytes) {
   size_t count = 0;
