@@ -169,7 +169,7 @@ mod tests {
         for number in 0..20 {
             let tag = Tag { channel: 7, number };
             networks[2].mail(0, tag, Writer::words([9]));
-            while networks[0].collect(2, tag).is_none() || !networks[1].awaited().is_empty() {
+            while !networks[1].awaited().is_empty() || networks[0].collect(2, tag).is_none() {
                 assert!(std::time::Instant::now() < deadline, "no mail came");
                 std::thread::sleep(std::time::Duration::from_millis(1));
             }
