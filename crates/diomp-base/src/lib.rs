@@ -1,6 +1,7 @@
 //! Errors, settings and counters shared by every part of diomp.
 #![forbid(unsafe_code)]
 
+mod digest;
 mod error;
 pub mod layout;
 mod ranks;
@@ -11,6 +12,7 @@ mod size;
 mod stats;
 mod thread;
 
+pub use digest::digest;
 pub use error::{Error, ErrorKind, Result};
 pub use ranks::Ranks;
 pub use reduction::{Element, Operator, Reduction};

@@ -50,13 +50,7 @@ pub struct Group {
 }
 
 impl Group {
-    pub(crate) fn new(
-        rank: Rank,
-        identity: Identity,
-        id: u64,
-        roster: Roster,
-        table: Table,
-    ) -> Self {
+    pub(crate) fn new(rank: Rank, identity: Identity, roster: Roster, table: Table) -> Self {
         let ranks = roster.seats().iter().map(|&member| roster.rank_of(member));
         let mut bells: Vec<_> =
             ranks.filter(|other| *other != rank.job.rank()).map(|r| rank.job.bell_of(r)).collect();
@@ -64,7 +58,7 @@ impl Group {
         Self {
             rank,
             identity,
-            id,
+            id: identity.id(),
             roster,
             table,
             bells,

@@ -8,13 +8,12 @@ use crate::roster::{Roster, check_members};
 use crate::table::Table;
 use crate::watch::exited_without_calling;
 use crate::{Group, Member, Name, Vendor, Work};
-use diomp_base::{Counter, Error, Result, Stats};
+use diomp_base::{Counter, Error, Result, Stats, digest};
 use diomp_device::Handle;
 use diomp_net::{Due, Fatal, Job};
 use diomp_segment::{GlobalMemory, Peers};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 /// The parts of this rank that collectives use.
@@ -44,14 +43,10 @@ pub(crate) type Origin = (u64, u64, i32);
 
 const WORLD: Identity = Identity { family: 0, number: 0 };
 
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
-}
-
 impl Identity {
     /// `OMPX_WORLD`, or else a number that no pointer is. The program has it as the group's handle.
-    fn id(self) -> u64 {
-        if self == WORLD { 1 } else { hash(self) | 1 << 63 }
+    pub fn id(self) -> u64 {
+        if self == WORLD { 1 } else { digest(self) | 1 << 63 }
     }
 }
 
@@ -65,7 +60,7 @@ impl Groups {
         let groups = Box::leak(Box::new(Self {
             rank,
             background: Background::default(),
-            world: Arc::new(Group::new(rank, WORLD, WORLD.id(), roster, table)),
+            world: Arc::new(Group::new(rank, WORLD, roster, table)),
             live: Mutex::default(),
             families: Mutex::default(),
         }));
@@ -158,9 +153,9 @@ impl Groups {
         members: Vec<Member>,
         own_check: Result<()>,
     ) -> Result<Arc<Group>> {
-        let list = hash(&members);
+        let list = digest(&members);
         let roster = Roster::new(members, self.rank.job.rank(), self.rank.job.topology());
-        let family = origin.map_or_else(|| hash(&roster.ranks), hash);
+        let family = origin.map_or_else(|| digest(&roster.ranks), digest);
         let count =
             || *self.families.lock().entry(family).and_modify(|count| *count += 1).or_insert(1);
         let identity = Identity { family, number: if origin.is_some() { 0 } else { count() } };
@@ -169,7 +164,7 @@ impl Groups {
         let mut table = share_table(self.rank, id, &roster, list).map_err(Error::fatal)?;
         // Kept only until all have attached, so that groups cost no descriptors.
         let _file = table.memory.take_file();
-        let group = Arc::new(Group::new(self.rank, identity, id, roster, table));
+        let group = Arc::new(Group::new(self.rank, identity, roster, table));
         self.live.lock().insert(id, Arc::clone(&group));
         let agreed = self
             .run(&group, &Work::meeting(&group, Name::Create, own_check.map(|()| list as usize)));

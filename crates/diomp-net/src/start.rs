@@ -5,11 +5,10 @@ use crate::launcher::{self, Launcher};
 use crate::network::{Network, Setup};
 use crate::wire::{Reader, Writer};
 use crate::{Job, Topology};
-use diomp_base::{Error, MAX_RANKS, Result, Settings, settings};
+use diomp_base::{Error, MAX_RANKS, Result, Settings, digest, settings};
 use diomp_device::Handle;
 use diomp_fabric::{Choice, Endpoint};
 use rustix::rand::{GetRandomFlags, getrandom};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -33,10 +32,10 @@ impl Identity {
         let boot = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
         let [net, pid] =
             ["net", "pid"].map(|kind| std::fs::read_link(format!("/proc/self/ns/{kind}")).ok());
-        let machine = hash((&host, boot, net));
+        let machine = digest((&host, boot, net));
         let user = rustix::process::geteuid().as_raw();
         let node =
-            hash((machine, pid, user, &settings.node, settings.always_fabric.then_some(rank)));
+            digest((machine, pid, user, &settings.node, settings.always_fabric.then_some(rank)));
         let mut random = [0; 16];
         rustix::io::retry_on_intr(|| getrandom(&mut random, GetRandomFlags::empty())).map_err(
             |error| Error::system("get random bytes", error, "Allow the getrandom call"),
@@ -71,10 +70,6 @@ impl<'a> Contact<'a> {
         let mut reader = Reader(bytes);
         Self { board: reader.word(), provider: reader.word(), address: reader.0 }
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 impl Job {
@@ -116,7 +111,7 @@ impl Job {
         let mut mine =
             Writer::words([created.as_ref().map_or(0, |board| board.handle().to_word())]);
         if let Ok(endpoint) = &endpoint {
-            mine.word(hash(endpoint.as_ref().map(|endpoint| &endpoint.traits().provider)).max(1));
+            mine.word(digest(endpoint.as_ref().map(|endpoint| &endpoint.traits().provider)).max(1));
             mine.0.extend(endpoint.iter().flat_map(Endpoint::address));
         }
         let contacts = launcher.allgather(&mine.0)?;

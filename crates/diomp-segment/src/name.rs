@@ -1,8 +1,9 @@
 //! The names by which buffers of different ranks match.
 
+use diomp_base::digest;
 use diomp_device::Handle;
 use std::fmt;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -43,11 +44,7 @@ pub struct Label {
 impl Label {
     /// `position` is whatever tells this list item from every other in the source.
     pub fn new(text: impl Into<String>, position: Option<impl Hash>) -> Self {
-        let item = position.map(|position| {
-            let mut hasher = DefaultHasher::new();
-            position.hash(&mut hasher);
-            hasher.finish().max(Name::NOTICE + 1)
-        });
+        let item = position.map(|position| digest(position).max(Name::NOTICE + 1));
         Self { text: text.into(), item }
     }
 
