@@ -1,7 +1,7 @@
 //! What `diomp bench` asks, to name what it measures. It is in no header.
 
 use crate::process::runtime;
-use diomp::gpu;
+use diomp_runtime::gpu;
 use serde_json::json;
 
 /// Writes JSON about this rank and its global memory at `address`, if `room` bytes hold it. Returns

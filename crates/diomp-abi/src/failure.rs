@@ -1,7 +1,7 @@
 //! What happens to an error: one message for the whole job, or a code for a program that asked.
 
 use crate::{process, stdout};
-use diomp::{Error, ErrorKind, Result};
+use diomp_runtime::{Error, ErrorKind, Result};
 use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char, c_int};
 use std::fmt::Display;

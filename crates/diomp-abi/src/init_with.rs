@@ -2,8 +2,8 @@
 
 use crate::failure::status;
 use crate::process::{restart_in, runtime};
-use diomp::{Error, Job, Result};
 use diomp_net::{Launcher, check_rank};
+use diomp_runtime::{Error, Job, Result};
 use parking_lot::Mutex;
 use std::ffi::c_int;
 

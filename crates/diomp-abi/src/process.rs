@@ -2,8 +2,8 @@
 
 use crate::failure::{self, OrEnd};
 use crate::{llvm, stdout, translated};
-use diomp::{Error, Job, Runtime};
 use diomp_base::Settings;
+use diomp_runtime::{Error, Job, Runtime};
 use std::ffi::{c_int, c_void};
 use std::io::Write;
 use std::ptr::null_mut;

@@ -6,8 +6,8 @@ use super::queues::{SYNC, destination};
 use crate::failure::{OrEnd, warn};
 use crate::llvm::devices::{Destination, space};
 use crate::process::runtime;
-use diomp::{Endpoint, Error, ErrorKind, Label, Memcpy, Result, Shape, Space};
 use diomp_map::{DataEnvironment, Item, Items, Modifiers, Reach, Role};
+use diomp_runtime::{Endpoint, Error, ErrorKind, Label, Memcpy, Result, Shape, Space};
 use std::ffi::c_int;
 use std::sync::LazyLock;
 

@@ -4,9 +4,9 @@ use super::current;
 use crate::failure::{self, OrEnd};
 use crate::llvm::devices::{device_count, set_default, space};
 use crate::process::runtime;
-use diomp::gpu::Vendor;
-use diomp::{Error, Result, Space};
 use diomp_base::MAX_DEVICES;
+use diomp_runtime::gpu::Vendor;
+use diomp_runtime::{Error, Result, Space};
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_int};
@@ -25,14 +25,14 @@ const MULTICORE: c_int = 6;
 /// An OpenMP device. None is the host.
 type Device = Option<usize>;
 
-fn segment_gpu(device: usize) -> Option<&'static diomp::gpu::Gpu> {
+fn segment_gpu(device: usize) -> Option<&'static diomp_runtime::gpu::Gpu> {
     runtime().memory().segment(Space::Device(device)).gpu()
 }
 
 fn type_of(device: Device) -> Result<c_int> {
     let Some(device) = device else { return Ok(HOST) };
     // Loading a device is what identifies it.
-    if !diomp::gpu::all().is_empty() {
+    if !diomp_runtime::gpu::all().is_empty() {
         space(device as c_int)?;
     }
     Ok(match segment_gpu(device).map(|gpu| gpu.vendor()) {

@@ -6,7 +6,7 @@ mod devices;
 mod queues;
 
 use crate::llvm::devices::{DEFAULT, Destination, destination};
-use diomp::Result;
+use diomp_runtime::Result;
 
 /// The current device, with no queue. None is the host.
 fn current() -> Result<Option<Destination>> {

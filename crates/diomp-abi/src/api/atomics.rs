@@ -3,7 +3,7 @@
 use super::out;
 use crate::failure::{OrEnd, status};
 use crate::process::runtime;
-use diomp::{Atomic, Integer, Update};
+use diomp_runtime::{Atomic, Integer, Update};
 use std::ffi::c_int;
 
 /// Exports `ompx_atomic_OPERATION_TYPE`, which returns `done` of the earlier value, or `failed` of

@@ -5,7 +5,7 @@ use crate::failure::{OrEnd, status};
 use crate::llvm::detached;
 use crate::llvm::task::{self, Dependence};
 use crate::process::runtime;
-use diomp::{Arguments, Buffers, Group, LocalBuffers, Name, Result};
+use diomp_runtime::{Arguments, Buffers, Group, LocalBuffers, Name, Result};
 use std::ffi::c_int;
 
 type Objects = *const *const Dependence;

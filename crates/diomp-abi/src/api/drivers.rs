@@ -3,7 +3,7 @@
 use super::{null, text};
 use crate::failure::status;
 use crate::process::runtime;
-use diomp::{Error, Result};
+use diomp_runtime::{Error, Result};
 use diomp_storage::format::{Body, Content, Format, Input, Limits, Output, Posix};
 use diomp_storage::{Element, Meta, Pages};
 use std::ffi::{c_char, c_int};

@@ -4,7 +4,7 @@ use super::{array, out};
 use crate::failure::{OrEnd, status};
 use crate::llvm::devices;
 use crate::process::runtime;
-use diomp::{Error, Group, Member, Result};
+use diomp_runtime::{Error, Group, Member, Result};
 use diomp_trace::{Activity, Kind, span};
 use std::ffi::c_int;
 use std::sync::Arc;

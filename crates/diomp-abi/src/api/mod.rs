@@ -7,7 +7,7 @@ mod groups;
 mod memory;
 mod transfers;
 
-use diomp::{Error, Result};
+use diomp_runtime::{Error, Result};
 use std::ffi::{CStr, c_char};
 
 fn null(name: &str) -> Error {

@@ -4,7 +4,7 @@ use crate::failure::{OrEnd, status};
 use crate::llvm::detached;
 use crate::llvm::task::{self, Dependence};
 use crate::process::runtime;
-use diomp::{Dimension, Direction, Error, Result, Shape};
+use diomp_runtime::{Dimension, Direction, Error, Result, Shape};
 use std::ffi::c_int;
 
 #[unsafe(no_mangle)]

@@ -3,8 +3,8 @@
 use crate::failure::end_job;
 use crate::process::runtime;
 use crate::translated::{self, RawCollective, RawSection};
-use diomp::kernels::Request;
-use diomp::{Arguments, LocalBuffers, Name, Result};
+use diomp_runtime::kernels::Request;
+use diomp_runtime::{Arguments, LocalBuffers, Name, Result};
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::sync::Arc;

@@ -4,9 +4,9 @@ mod directive;
 mod requests;
 
 use crate::process::runtime;
-use diomp::kernels::Kernels;
-use diomp::{Layout, Result, Runtime, Space, gpu};
 use diomp_base::MAX_DEVICES;
+use diomp_runtime::kernels::Kernels;
+use diomp_runtime::{Layout, Result, Runtime, Space, gpu};
 use parking_lot::RwLock;
 
 const STATE: &[u8] = b"ompx_kernel_state";

@@ -3,8 +3,8 @@
 use super::directive;
 use crate::failure::OrEnd;
 use crate::process::runtime;
-use diomp::kernels::{Answer, Request};
-use diomp::{Arguments, Atomic, Buffers, Error, LocalBuffers, Name, Result};
+use diomp_runtime::kernels::{Answer, Request};
+use diomp_runtime::{Arguments, Atomic, Buffers, Error, LocalBuffers, Name, Result};
 use std::sync::Arc;
 
 /// `OMPX_ASK_*`

@@ -3,8 +3,8 @@
 use super::source::{Directive, Labels};
 use super::types::{Arrays, Mapper, flag};
 use crate::translated::Hooks;
-use diomp::Label;
 use diomp_map::{Item, Modifiers, Role};
+use diomp_runtime::Label;
 use smallvec::SmallVec;
 use std::ffi::{c_char, c_void};
 

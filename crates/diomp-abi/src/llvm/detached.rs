@@ -9,7 +9,7 @@ use super::stock::stock;
 use super::task::{Dependence, spawn, spawn_proxy, wait_for_children};
 use crate::failure::OrEnd;
 use crate::process;
-use diomp::{Result, Ticket};
+use diomp_runtime::{Result, Ticket};
 use parking_lot::Mutex;
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};

@@ -4,10 +4,10 @@ use super::images;
 use super::stock::stock;
 use super::types::Ident;
 use crate::process::runtime;
-use diomp::{Error, Result, Space};
 use diomp_base::MAX_DEVICES;
 use diomp_map::DataEnvironment;
 use diomp_queue::Queue;
+use diomp_runtime::{Error, Result, Space};
 use std::ffi::c_int;
 
 /// `omp_invalid_device`

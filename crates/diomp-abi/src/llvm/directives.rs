@@ -10,9 +10,9 @@ use super::{check, devices, strided};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use crate::translated::smart;
-use diomp::{Error, Result};
 use diomp_map::{DataEnvironment, Items, Reach};
 use diomp_queue::Queue;
+use diomp_runtime::{Error, Result};
 use diomp_trace::{Kind, span};
 use std::ffi::c_char;
 

@@ -5,8 +5,8 @@ use super::stock::stock;
 use super::target::Target;
 use crate::failure;
 use crate::process::{self, runtime};
-use diomp::gpu::{self, Gpu, Gpus, Vendor};
-use diomp::{Error, ErrorKind, Result};
+use diomp_runtime::gpu::{self, Gpu, Gpus, Vendor};
+use diomp_runtime::{Error, ErrorKind, Result};
 use std::ffi::{CString, c_int};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -64,7 +64,7 @@ pub fn after_registering(targets: &[Target], no_driver: Option<Error>) -> Result
     }
     let mut devices = Vec::new();
     for device in 0..(stock().device_count)() {
-        if !HAS_CPU_IMAGE.load(SeqCst) || !probe(device, diomp::is_ordinary_memory)? {
+        if !HAS_CPU_IMAGE.load(SeqCst) || !probe(device, diomp_runtime::is_ordinary_memory)? {
             devices.push(device);
         }
     }
@@ -89,7 +89,7 @@ pub fn identify(device: usize) -> Result<Option<&'static Gpu>> {
         return Ok(None);
     }
     probe(device as c_int, |address| match gpu::holder(address)? {
-        None if !(HAS_CPU_IMAGE.load(SeqCst) && diomp::is_ordinary_memory(address)) => {
+        None if !(HAS_CPU_IMAGE.load(SeqCst) && diomp_runtime::is_ordinary_memory(address)) => {
             let cause = "LLVM runs kernels on it, but the driver does not know its memory";
             Err(Error::system("use it", cause, "Run `diomp doctor`"))
         }

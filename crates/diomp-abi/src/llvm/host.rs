@@ -2,7 +2,7 @@
 
 use super::stock::stock;
 use super::types::Ident;
-use diomp::Host;
+use diomp_runtime::Host;
 use diomp_smart::{Team, core_count};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

@@ -8,11 +8,11 @@ use super::{check, devices, host};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use crate::translated::smart;
-use diomp::{Block, Error, Result, Runtime, Space};
 use diomp_base::Counter;
 use diomp_device::{Rows, Way, describe_copy};
 use diomp_map::{DataEnvironment, Items, Reach, Watch, layout_like};
 use diomp_queue::Queue;
+use diomp_runtime::{Block, Error, Result, Runtime, Space};
 use diomp_trace::{Kind, span};
 use std::ffi::c_int;
 

@@ -4,7 +4,7 @@ use super::devices;
 use super::task::{self, Dependence};
 use crate::failure::{OrEnd, status, warn};
 use crate::process::runtime;
-use diomp::{Dimension, Endpoint, Error, ErrorKind, Memcpy, Result, Shape};
+use diomp_runtime::{Dimension, Endpoint, Error, ErrorKind, Memcpy, Result, Shape};
 use std::ffi::c_int;
 
 /// One end as the program passes it: address, offset and device number.

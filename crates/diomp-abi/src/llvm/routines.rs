@@ -5,8 +5,8 @@ use super::task::{self, Dependence};
 use super::{devices, images};
 use crate::failure::{OrEnd, status, warn};
 use crate::process::runtime;
-use diomp::{Error, Result, Space};
 use diomp_map::DataEnvironment;
+use diomp_runtime::{Error, Result, Space};
 use std::ffi::c_int;
 use std::io::Write;
 

@@ -1,7 +1,7 @@
 //! The source positions and expressions that clang records, as labels and in messages.
 
 use super::types::Ident;
-use diomp::Label;
+use diomp_runtime::Label;
 use diomp_trace::{Activity, Kind, Party, Site};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxBuildHasher, FxHashMap};

@@ -2,8 +2,8 @@
 
 use super::types::{Binary, Ident, KernelArgs};
 use crate::failure::OrEnd;
-use diomp::{Error, Result};
 use diomp_base::LLVM_VERSIONS;
+use diomp_runtime::{Error, Result};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::OnceLock;
 

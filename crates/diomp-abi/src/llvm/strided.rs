@@ -8,7 +8,7 @@ use super::clauses::{Clause, Clauses};
 use super::source;
 use super::stock::stock;
 use super::types::{StridedDimension, flag};
-use diomp::{Dimension, Error, Result, Shape};
+use diomp_runtime::{Dimension, Error, Result, Shape};
 use std::ffi::CStr;
 
 /// The dimensions of a descriptor are believed without a text up to this many.

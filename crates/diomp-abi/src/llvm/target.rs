@@ -1,7 +1,7 @@
 //! What each of a binary's device images was built for.
 
 use super::types::Binary;
-use diomp::gpu::Vendor;
+use diomp_runtime::gpu::Vendor;
 
 const ELF: &[u8] = b"\x7fELF";
 /// Where an ELF header has its ABI's version, its machine and its own version.

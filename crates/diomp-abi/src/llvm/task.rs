@@ -1,7 +1,7 @@
 //! Deferred target tasks, made through libomp so that `taskwait` and `depend` apply to them.
 
 use super::stock::stock;
-use diomp::{Error, Result};
+use diomp_runtime::{Error, Result};
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
 use std::time::Duration;

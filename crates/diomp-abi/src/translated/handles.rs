@@ -4,9 +4,9 @@
 //! mistaken for one.
 
 use crate::failure::OrEnd;
-use diomp::directive::{Construct, StorageDirective};
-use diomp::{Error, Result};
 use diomp_map::Items;
+use diomp_runtime::directive::{Construct, StorageDirective};
+use diomp_runtime::{Error, Result};
 use diomp_trace::Site;
 use parking_lot::Mutex;
 use slab::Slab;

@@ -10,8 +10,8 @@ pub use collective::{RawCollective, describe};
 pub use handles::{Hooks, check_all_stored};
 
 use crate::api::text;
-use diomp::Result;
-use diomp::directive::{Section, Span, Variable};
+use diomp_runtime::Result;
+use diomp_runtime::directive::{Section, Span, Variable};
 use diomp_storage::format::MAX_DIMENSIONS;
 use diomp_storage::{Element, Kind};
 use diomp_trace::Site;
