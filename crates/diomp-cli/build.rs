@@ -34,7 +34,7 @@ fn main() -> Result<()> {
     for header in
         [entries(&workspace.join("include"))?, entries(&workspace.join("include/diomp"))?].concat()
     {
-        if header.extension().is_some_and(|extension| extension == "h") {
+        if header.extension().is_some_and(|extension| extension == "h" || extension == "f90") {
             files.push((header.strip_prefix(workspace)?.display().to_string(), header));
         }
     }

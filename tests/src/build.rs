@@ -48,7 +48,8 @@ pub struct Build {
 }
 
 impl Build {
-    /// `source` is relative to the repository. A `.cpp` file selects `diomp c++`.
+    /// `source` is relative to the repository. A `.cpp` file selects `diomp c++`, and one in
+    /// Fortran `diomp fc`.
     pub fn new(source: impl AsRef<Path>) -> Self {
         Self { sources: Vec::new(), args: Vec::new(), llvm: LLVM_VERSIONS[0], stock: false }
             .source(source)
@@ -106,11 +107,20 @@ impl Build {
         // Renamed into place, because another test process may be running the earlier file.
         let partial = path.with_extension(std::process::id().to_string());
 
-        let is_cpp = self.sources.iter().any(|s| s.extension().is_some_and(|e| e == "cpp"));
+        let has = |endings: &[&str]| {
+            let mut extensions = self.sources.iter().filter_map(|source| source.extension());
+            extensions.any(|extension| endings.iter().any(|ending| extension == *ending))
+        };
+        let modules = tempfile::tempdir().expect("make a folder for Fortran's modules");
+        let compiler = if has(&["f", "F", "f90", "F90"]) {
+            ["fc", "-J", modules.path().to_str().expect("a temporary path is text")]
+        } else {
+            [if has(&["cpp"]) { "c++" } else { "cc" }, "-Wall", "-Wextra"]
+        };
         let outcome = Run::new(diomp())
-            .arg(if is_cpp { "c++" } else { "cc" })
+            .args(compiler)
             .args(self.stock.then_some("--stock"))
-            .args(["-O1", "-Wall", "-Wextra", "-Werror"])
+            .args(["-O1", "-Werror"])
             // Checking all that libLLVM refers to is two thirds of a compilation. The loader
             // checks it too, and the command's own tests link without this.
             .arg("-Wl,--allow-shlib-undefined")

@@ -8,6 +8,7 @@ mod acc;
 mod api;
 mod describe;
 mod failure;
+mod flang;
 mod in_kernel;
 mod init_with;
 mod llvm;

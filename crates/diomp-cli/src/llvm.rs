@@ -11,6 +11,9 @@ pub const CHOICE: &str = "DIOMP_LLVM";
 /// into `libomp-N-dev` under this directory, and a CUDA toolkit into `cuda`.
 pub const UNPACKED_PACKAGES: &str = "/usr/local/lib/diomp";
 
+/// The runtime knows the device code of this flang alone.
+const FLANG_VERSION: u32 = 22;
+
 /// An installation that has every piece.
 #[derive(Clone)]
 pub struct Llvm {
@@ -39,6 +42,28 @@ impl Llvm {
             None => Self::at_prefix(Path::new(&choice)),
         };
         chosen.and_then(|llvm| check(&llvm).map(|()| llvm)).map_err(|error| error.about(CHOICE))
+    }
+
+    /// The same, among those that compile Fortran.
+    pub fn choose_with_flang(check: impl Fn(&Self) -> Result<()>) -> Result<Self> {
+        let check = |llvm: &Self| llvm.flang().and_then(|_| check(llvm));
+        if crate::variable(CHOICE).is_some() {
+            return Self::choose_for(check);
+        }
+        Self::of_version(FLANG_VERSION).and_then(|llvm| check(&llvm).map(|()| llvm))
+    }
+
+    pub fn flang(&self) -> Result<PathBuf> {
+        let (version, flang) = (self.version, self.prefix.join("bin/flang"));
+        if version != FLANG_VERSION {
+            let cause = format!("Fortran needs LLVM {FLANG_VERSION}, and this is LLVM {version}");
+            return Err(Error::argument(cause, format!("Use LLVM {FLANG_VERSION}")));
+        }
+        flang.is_file().then_some(flang).ok_or_else(|| {
+            let cause = format!("LLVM {version} in {:?} lacks flang", self.prefix);
+            let remedy = format!("On Debian, run `apt-get install flang-{version}`");
+            Error::new(ErrorKind::System, cause, remedy)
+        })
     }
 
     fn best(check: impl Fn(&Self) -> Result<()>) -> Result<Self> {

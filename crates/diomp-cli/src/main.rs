@@ -31,6 +31,8 @@ enum Command {
     /// Compile and link C++. Takes clang++'s arguments, and --stock to leave diomp out
     #[command(name = "c++")]
     Cxx,
+    /// Compile and link Fortran. Takes flang's arguments, and --stock to leave diomp out
+    Fc,
     /// Print a file with its extended and OpenACC directives written as standard OpenMP
     Translate(translate::command::Options),
     /// Warn of slow or wrong use of OpenMP and OpenACC directives
@@ -45,12 +47,14 @@ enum Command {
 
 fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
-    // Everything after `cc` or `c++` is clang's, even `--help` and `--`.
-    let is_compiler = words.get(1).is_some_and(|word| word == "cc" || word == "c++");
+    // Everything after `cc`, `c++` or `fc` is the compiler's, even `--help` and `--`.
+    let is_compiler =
+        words.get(1).is_some_and(|word| word == "cc" || word == "c++" || word == "fc");
     let (own, clang_arguments) = words.split_at(if is_compiler { 2 } else { words.len() });
     let result = match Arguments::parse_from(own).command {
         Command::Cc => compile::main(Language::C, clang_arguments),
         Command::Cxx => compile::main(Language::Cxx, clang_arguments),
+        Command::Fc => compile::main(Language::Fortran, clang_arguments),
         Command::Translate(options) => translate::command::main(&options),
         Command::Check(options) => Ok(translate::check::main(&options)),
         Command::Run(options) => run::main(&options),

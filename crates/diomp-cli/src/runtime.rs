@@ -87,6 +87,17 @@ impl Runtime {
         Ok(runtime)
     }
 
+    /// A folder of the user's own, for what is compiled from this runtime's files at first use.
+    pub fn cache_dir(&self) -> Result<PathBuf> {
+        Ok(self.root.clone())
+    }
+
+    /// The sources of the Fortran modules, each after those that it uses.
+    pub fn fortran_modules(&self) -> Vec<PathBuf> {
+        let names = FILES.iter().map(|(name, _)| name).filter(|name| name.ends_with(".f90"));
+        names.map(|name| self.root.join(name)).collect()
+    }
+
     pub fn include_dir(&self) -> PathBuf {
         self.root.join("include")
     }

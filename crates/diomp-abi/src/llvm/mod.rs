@@ -27,4 +27,5 @@ pub use detached::detached;
 pub use host::OPENMP;
 pub use images::forget_devices;
 pub use litter::{remove_empty_host_runtime_file, remove_host_runtime_file, remove_image_files};
-pub use stock::check_link_order;
+pub use stock::{check_link_order, stock};
+pub use types::Ident;

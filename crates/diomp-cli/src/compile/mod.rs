@@ -1,5 +1,6 @@
-//! `diomp cc` and `diomp c++`: clang, with OpenMP offloading and the runtime added.
+//! `diomp cc`, `c++` and `fc`: clang or flang, with OpenMP offloading and the runtime added.
 
+mod fortran;
 mod objects;
 mod request;
 mod response_file;
@@ -28,30 +29,39 @@ const FOR_GPU: &str = "-D__DIOMP_GPU__";
 
 const OPENACC: &str = "-D_OPENACC=";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     C,
     Cxx,
+    Fortran,
 }
 
-/// Becomes clang, so it returns only on an error.
+/// Becomes clang, or waits for flang.
 pub fn main(language: Language, arguments: &[OsString]) -> Result<u8> {
     let request = Request::read(arguments)?;
-    let compiler = Compiler::new(&Toolchain::for_request(&request)?, language, &request)?;
-    let translation = match request.stock || request.any_of(&["-M", "-MM"]).is_some() {
-        true => Translation::NotNeeded,
-        false => translate::for_compiler(&compiler, &request)?,
+    let toolchain = Toolchain::for_language(language, &request)?;
+    let compiler = Compiler::new(&toolchain, language, &request)?;
+    let translation = match language {
+        _ if request.stock || request.any_of(&["-M", "-MM"]).is_some() => Translation::NotNeeded,
+        Language::Fortran => Translation::NotNeeded,
+        Language::C | Language::Cxx => translate::for_compiler(&compiler, &request)?,
     };
     let flags = match &translation {
         Translation::NotNeeded => Vec::new(),
         Translation::Failed => return Ok(1),
         Translation::Done { flags, .. } => flags.clone(),
     };
-    Err(compiler.cannot_run(&compiler.command(&flags, &request.arguments).exec()))
+    let mut command = compiler.command(&flags, &request.arguments);
+    match language {
+        Language::Fortran => fortran::run(&mut command),
+        Language::C | Language::Cxx => Err(command.exec()),
+    }
+    .map_err(|error| compiler.cannot_run(&error))
 }
 
-/// clang, with the flags that a request needs.
+/// clang or flang, with the flags that a request needs.
 pub struct Compiler {
+    language: Language,
     program: PathBuf,
     flags: Vec<OsString>,
     /// Where its installation is, and its major version.
@@ -68,8 +78,10 @@ impl Compiler {
         let program = match language {
             Language::C => llvm.clang.clone(),
             Language::Cxx => llvm.clangxx.clone(),
+            Language::Fortran => llvm.flang()?,
         };
         let mut compiler = Self {
+            language,
             program,
             device: match toolchain.targets.gpus.first() {
                 None => Device::Cpu,
@@ -77,7 +89,10 @@ impl Compiler {
                 Some(_) => Device::Nvidia,
             },
             llvm: (llvm.prefix.clone(), llvm.version),
-            flags: compile_flags(toolchain, runtime.as_ref(), request),
+            flags: match language {
+                Language::Fortran => fortran::flags(toolchain, runtime.as_ref(), request)?,
+                Language::C | Language::Cxx => compile_flags(toolchain, runtime.as_ref(), request),
+            },
         };
         let links = match request.linking {
             Linking::No => false,
@@ -100,8 +115,11 @@ impl Compiler {
     /// Our flags go first: the user's then override them, and no `-x` or `--` applies to them.
     pub fn command(&self, more_flags: &[OsString], arguments: &[OsString]) -> Command {
         let mut clang = Command::new(&self.program);
-        clang.arg("--start-no-unused-arguments").args(&self.flags).args(more_flags);
-        clang.arg("--end-no-unused-arguments").args(arguments);
+        let (start, end) = match self.language {
+            Language::Fortran => ("-Qunused-arguments", None),
+            _ => ("--start-no-unused-arguments", Some("--end-no-unused-arguments")),
+        };
+        clang.arg(start).args(&self.flags).args(more_flags).args(end).args(arguments);
         clang
     }
 

@@ -37,7 +37,7 @@ const COMMON_OPTIONS: &[&str] = &[
     "-pthread",
     "--offload-arch=",
 ];
-const LINKED_INPUTS: &[&str] = &["c", "cc", "cpp", "cxx", "o", "a", "so"];
+const LINKED_INPUTS: &[&str] = &["c", "cc", "cpp", "cxx", "f", "F", "f90", "F90", "o", "a", "so"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Linking {

@@ -1,5 +1,6 @@
 //! Decides which devices a request builds for, and with which LLVM and vendor tools.
 
+use super::Language;
 use super::objects::{self, Unit};
 use super::request::{Linking, Request};
 use super::targets::{Gpu, Targets, Vendor};
@@ -23,6 +24,10 @@ impl Toolchain {
     }
 
     pub fn for_request(request: &Request) -> Result<Self> {
+        Self::for_language(Language::C, request)
+    }
+
+    pub fn for_language(language: Language, request: &Request) -> Result<Self> {
         let mut named = request.named.targets.clone();
         for vendors in &request.named.native {
             named.gpus.extend(installed_gpus(vendors)?);
@@ -36,9 +41,11 @@ impl Toolchain {
             let mut gpus = targets.gpus.iter();
             gpus.try_for_each(|gpu| toolkits::device_runtime(llvm, gpu, request).map(drop))
         };
-        let llvm = Llvm::choose_for(|llvm| {
-            has_runtimes(llvm).and_then(|()| check_same_llvm(llvm, &units))
-        })?;
+        let fits = |llvm: &Llvm| has_runtimes(llvm).and_then(|()| check_same_llvm(llvm, &units));
+        let llvm = match language {
+            Language::Fortran => Llvm::choose_with_flang(fits)?,
+            Language::C | Language::Cxx => Llvm::choose_for(fits)?,
+        };
         let toolkits = toolkits::find(&llvm, &targets, request)?;
         Ok(Self { llvm, targets, toolkits })
     }

@@ -8,7 +8,8 @@ const TAKE_A_VALUE: &str = "-o --output -x -D -U -I -L -l -B -F -T -e -u -z -MF 
     -include --include -include-pch -imacros -iquote -isystem -idirafter -cxx-isystem -isysroot \
     --language -isystem-after -working-directory --include-directory-after \
     -iprefix -iwithprefix -iwithprefixbefore -ivfsoverlay --include-directory --define-macro \
-    --sysroot -resource-dir -target -arch -rpath -mllvm --param --config --serialize-diagnostics";
+    --sysroot -resource-dir -target -arch -rpath -mllvm --param --config --serialize-diagnostics \
+    -J -module-dir -module-suffix -fintrinsic-modules-path -mmlir";
 
 #[derive(Clone, Copy)]
 pub enum Word<'a> {

@@ -1,0 +1,81 @@
+//! The `CFI_cdesc_t` by which flang passes a `type(*), dimension(..)` argument.
+
+use diomp_runtime::{Error, Result};
+
+/// Fortran's argument: a scalar, an array or a section. Its dimensions follow it in memory, so it
+/// is only ever reached through the compiler's pointer.
+#[repr(C)]
+struct Header {
+    address: usize,
+    element_bytes: usize,
+    _version: i32,
+    rank: u8,
+    _type: i8,
+    _attribute: u8,
+    _extra: u8,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Extent {
+    _lower_bound: isize,
+    /// -1 in the last dimension of an array of assumed size.
+    pub count: isize,
+    pub stride_bytes: isize,
+}
+
+/// As the parameter of an exported function, it points to the compiler's descriptor. An optional
+/// argument is an `Option` of it.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Descriptor(std::ptr::NonNull<Header>);
+
+impl Descriptor {
+    fn header(&self) -> &Header {
+        // SAFETY: only the compiler makes one, and it lasts for the call.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// Of the first element. 0 if the array is not allocated.
+    pub fn address(&self) -> usize {
+        self.header().address
+    }
+
+    pub fn element_bytes(&self) -> usize {
+        self.header().element_bytes
+    }
+
+    /// The fastest first.
+    pub fn extents(&self) -> &[Extent] {
+        // SAFETY: as in `header`; `rank` dimensions follow it.
+        unsafe {
+            std::slice::from_raw_parts(self.0.add(1).cast().as_ptr(), self.header().rank.into())
+        }
+    }
+
+    /// None for an array of assumed size.
+    pub fn elements(&self) -> Option<usize> {
+        self.extents().iter().map(|extent| usize::try_from(extent.count).ok()).product()
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        let mut expected = self.element_bytes() as isize;
+        let follows = |extent: &Extent| {
+            let is_next = extent.count == 1 || extent.stride_bytes == expected;
+            expected = expected.wrapping_mul(extent.count);
+            is_next
+        };
+        self.elements() == Some(0) || self.extents().iter().all(follows)
+    }
+
+    /// The address of the argument `name`, which must have no gaps.
+    pub fn contiguous(&self, name: &str) -> Result<usize> {
+        if self.is_contiguous() {
+            return Ok(self.address());
+        }
+        Err(Error::argument(
+            format!("`{name}` is an array section with gaps"),
+            "Pass a contiguous section",
+        ))
+    }
+}

@@ -1,0 +1,111 @@
+//! What `diomp fc` gives flang: the modules, and the loops that its code for a device calls.
+
+use super::request::Request;
+use super::toolchain::Toolchain;
+use crate::llvm::Llvm;
+use crate::runtime::Runtime;
+use diomp_base::{Error, ErrorKind, Result};
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+/// Without it flang takes OpenMP 3.1, which has no `target`.
+const OPENMP_VERSION: &str = "-fopenmp-version=52";
+/// What flang then says in each of its steps. No option turns it off.
+const VERSION_WARNING: &[u8] = b"OpenMP support for version 52 in flang is still incomplete";
+const LOOPS_SOURCE: &str = include_str!("flang_loops.c");
+const LOOPS: &str = "loops.bc";
+
+pub fn flags(
+    toolchain: &Toolchain,
+    runtime: Option<&Runtime>,
+    request: &Request,
+) -> Result<Vec<OsString>> {
+    let Toolchain { llvm, targets, toolkits } = toolchain;
+    let mut flags: Vec<OsString> = vec!["-fopenmp".into(), OPENMP_VERSION.into()];
+    // `run` stands between flang and the terminal.
+    flags.extend(io::stderr().is_terminal().then(|| "-fcolor-diagnostics".into()));
+    let for_gpu = !targets.gpus.is_empty();
+    if for_gpu && targets.cpu {
+        return Err(Error::argument(
+            "Fortran cannot be compiled for a GPU and the CPU device at once",
+            "Name one of them",
+        ));
+    }
+    if for_gpu || request.named.other_triples.is_empty() {
+        flags.extend(targets.flags());
+    }
+    flags.extend(toolkits.iter().filter_map(super::toolkits::Found::flag));
+    let Some(runtime) = runtime else { return Ok(flags) };
+    let compiled = compiled_support(llvm, runtime)?;
+    for directory in [&compiled, &runtime.include_dir()] {
+        flags.extend(["-I".into(), directory.into()]);
+    }
+    if !for_gpu {
+        let loops = ["-mlink-builtin-bitcode".into(), compiled.join(LOOPS).into()];
+        flags.extend(loops.into_iter().flat_map(|word: OsString| ["-Xflang".into(), word]));
+    }
+    Ok(flags)
+}
+
+/// Runs flang, with all that it says except the warning that our own flag causes.
+pub fn run(flang: &mut Command) -> io::Result<u8> {
+    let mut child = flang.stderr(Stdio::piped()).spawn()?;
+    let mut said = child.stderr.take().map(BufReader::new).ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut line = Vec::new();
+    while said.read_until(b'\n', &mut line)? > 0 {
+        if !line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING) {
+            let _ = io::stderr().write_all(&line);
+        }
+        line.clear();
+    }
+    let status = child.wait()?;
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+/// The folder of the modules and the loops. Both are good for one build of LLVM only, so they are
+/// compiled at first use.
+fn compiled_support(llvm: &Llvm, runtime: &Runtime) -> Result<PathBuf> {
+    let flang = llvm.flang()?;
+    let mut digest = DefaultHasher::new();
+    let build = fs::metadata(&flang).ok().map(|file| (file.len(), file.modified().ok()));
+    (&flang, build, LOOPS_SOURCE).hash(&mut digest);
+    let cache = runtime.cache_dir()?;
+    let folder = cache.join(format!("flang-{:016x}", digest.finish()));
+    if folder.join(LOOPS).is_file() {
+        return Ok(folder);
+    }
+    let cannot_write = |error: io::Error| {
+        let remedy = format!("Set {} to a directory that you can write", crate::runtime::CACHE_DIR);
+        Error::system(format_args!("keep Fortran's modules in {folder:?}"), error, remedy)
+    };
+    let partial = tempfile::tempdir_in(&cache).map_err(cannot_write)?;
+    let modules = runtime.fortran_modules();
+    run_in(partial.path(), Command::new(&flang).args(["-fsyntax-only", "-w"]).args(modules))?;
+    fs::write(partial.path().join("loops.c"), LOOPS_SOURCE).map_err(cannot_write)?;
+    let as_bitcode = ["-c", "-emit-llvm", "-O2", "-fPIC", "-fno-unroll-loops", "loops.c", "-o"];
+    run_in(partial.path(), Command::new(&llvm.clang).args(as_bitcode).arg(LOOPS))?;
+    // A rename is atomic. If it fails and the files are there, a racing command has won.
+    match fs::rename(partial.path(), &folder) {
+        Err(error) if !folder.join(LOOPS).is_file() => Err(cannot_write(error)),
+        _ => Ok(folder),
+    }
+}
+
+fn run_in(folder: &Path, command: &mut Command) -> Result<()> {
+    const REMEDY: &str = "Check LLVM with `diomp doctor`";
+    let program = command.get_program().to_owned();
+    let output = command.current_dir(folder).stdin(Stdio::null()).output();
+    let output =
+        output.map_err(|error| Error::system(format_args!("run {program:?}"), error, REMEDY))?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let cause = format!("{program:?} cannot compile diomp's Fortran support:\n{}", said.trim_end());
+    Err(Error::new(ErrorKind::System, cause, REMEDY))
+}
