@@ -22,7 +22,7 @@ pub struct Arguments {
 
 impl Arguments {
     #[inline]
-    pub(crate) fn call(&self, group: &Group) -> Result<Call> {
+    pub fn call(&self, group: &Group) -> Result<Call> {
         let Self { name, count, reduction, root, .. } = *self;
         let reduction = reduction
             .map(|(element, operator)| Reduction::from_codes(element, operator))

@@ -2,6 +2,7 @@
 
 use super::{array, out};
 use crate::failure::{OrEnd, status};
+use crate::flang::{self, descriptor::Descriptor};
 use crate::llvm::detached;
 use crate::llvm::task::{self, Dependence};
 use crate::process::runtime;
@@ -85,27 +86,27 @@ unsafe fn as_task(
 
 /// Exports the blocking, `_nb` and `_async` forms of `$name`.
 macro_rules! forms {
-    ($name:expr, ($($parameter:ident: $type:ty),*), $arguments:expr) => {
+    ($prefix:literal, $name:expr, ($($parameter:ident: $type:ty),*), $arguments:expr) => {
         const _: () = {
-            #[unsafe(export_name = $name)]
+            #[unsafe(export_name = concat!($prefix, $name))]
             unsafe extern "C" fn now($($parameter: $type,)* group: usize) -> c_int {
                 // SAFETY: the contract in diomp.h.
                 unsafe { blocking($name, group, $arguments) }
             }
-            later_forms!($name, ($($parameter: $type),*), $arguments);
+            later_forms!($prefix, $name, ($($parameter: $type),*), $arguments);
         };
     };
 }
 
 macro_rules! later_forms {
-    ($name:expr, ($($parameter:ident: $type:ty),*), $arguments:expr) => {
-        #[unsafe(export_name = concat!($name, "_nb"))]
+    ($prefix:literal, $name:expr, ($($parameter:ident: $type:ty),*), $arguments:expr) => {
+        #[unsafe(export_name = concat!($prefix, $name, "_nb"))]
         unsafe extern "C" fn nb($($parameter: $type,)* group: usize, request: Option<&mut usize>) -> c_int {
             // SAFETY: the contract in diomp.h.
             unsafe { requested(concat!($name, "_nb"), group, request, $arguments) }
         }
 
-        #[unsafe(export_name = concat!($name, "_async"))]
+        #[unsafe(export_name = concat!($prefix, $name, "_async"))]
         unsafe extern "C" fn task($($parameter: $type,)* group: usize, objects: c_int, list: Objects) -> c_int {
             // SAFETY: the contract in diomp.h.
             unsafe { as_task(concat!($name, "_async"), group, (objects, list), $arguments) }
@@ -113,17 +114,23 @@ macro_rules! later_forms {
     };
 }
 
-/// Exports all six forms. A broadcast's one buffer is both its source and its destination.
+/// Exports all six forms, and three for Fortran's arrays. A broadcast's one buffer is both its
+/// source and its destination.
 macro_rules! collective {
     ($name:literal, $which:ident, ($($buffer:ident),*) as ($src:ident, $dst:ident),
      ($($parameter:ident),*), $reduction:expr, $root:expr) => {
-        forms!($name, ($($buffer: usize,)* count: usize $(, $parameter: c_int)*), |_| {
+        forms!("", $name, ($($buffer: usize,)* count: usize $(, $parameter: c_int)*), |_| {
             let buffers = Ok(LocalBuffers::from_buf([Buffers { src: $src, dst: $dst }]));
             Arguments { name: Name::$which, buffers, count, reduction: $reduction, root: $root }
         });
-        forms!(concat!($name, "_multi"), ($($buffer: *const usize,)* count: usize $(, $parameter: c_int)*), |group| {
+        forms!("", concat!($name, "_multi"), ($($buffer: *const usize,)* count: usize $(, $parameter: c_int)*), |group| {
             let buffers = Ok(each_member(group, $src, $dst));
             Arguments { name: Name::$which, buffers, count, reduction: $reduction, root: $root }
+        });
+        forms!("__diomp_f_", $name, ($($buffer: Descriptor,)* count: usize $(, $parameter: c_int)*), |group| {
+            let buffers = Ok(LocalBuffers::new());
+            let arguments = Arguments { name: Name::$which, buffers, count, reduction: $reduction, root: $root };
+            Arguments { buffers: flang::collective_buffers(&arguments, group, $src, $dst), ..arguments }
         });
     };
 }
@@ -151,7 +158,7 @@ collective!("ompx_gather", Gather, (src, dst) as (src, dst), (root), None, root)
 collective!("ompx_scatter", Scatter, (src, dst) as (src, dst), (root), None, root);
 collective!("ompx_alltoall", Alltoall, (src, dst) as (src, dst), (), None, 0);
 
-later_forms!("ompx_barrier", (), |_| Arguments {
+later_forms!("", "ompx_barrier", (), |_| Arguments {
     name: Name::Barrier,
     buffers: Ok(LocalBuffers::new()),
     count: 0,

@@ -5,7 +5,7 @@ mod collectives;
 mod drivers;
 mod groups;
 mod memory;
-mod transfers;
+pub mod transfers;
 
 use diomp_runtime::{Error, Result};
 use std::ffi::{CStr, c_char};

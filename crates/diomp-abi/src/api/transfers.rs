@@ -20,7 +20,7 @@ unsafe extern "C" fn ompx_get(dst: usize, rank: c_int, src: usize, bytes: usize)
 }
 
 /// Without dependences it starts at once, so that a fence completes it too.
-unsafe fn as_task(
+pub unsafe fn as_task(
     call: &'static str,
     (direction, rank): (Direction, c_int),
     ends: (usize, usize, usize),
@@ -80,7 +80,7 @@ unsafe extern "C" fn ompx_get_async(
     }
 }
 
-fn blocks(block: usize, dimension: Dimension) -> Result<Shape> {
+pub fn blocks(block: usize, dimension: Dimension) -> Result<Shape> {
     if dimension.count > 1 && dimension.dst_stride < block {
         return Err(Error::argument(
             format!(

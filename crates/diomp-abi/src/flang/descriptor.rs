@@ -10,9 +10,18 @@ struct Header {
     element_bytes: usize,
     _version: i32,
     rank: u8,
-    _type: i8,
+    type_code: i8,
     _attribute: u8,
-    _extra: u8,
+    /// The lowest bit says that the address of a `DerivedType` follows the dimensions.
+    extra: u8,
+}
+
+/// The start of flang's description of a derived type.
+#[repr(C)]
+struct DerivedType {
+    _bindings: [usize; 8],
+    name: *const u8,
+    name_bytes: usize,
 }
 
 #[repr(C)]
@@ -43,6 +52,24 @@ impl Descriptor {
 
     pub fn element_bytes(&self) -> usize {
         self.header().element_bytes
+    }
+
+    /// One of the `CFI_type_` constants.
+    pub fn type_code(&self) -> i8 {
+        self.header().type_code
+    }
+
+    /// The value, if this is one `type(c_ptr)`.
+    pub fn as_c_pointer(&self) -> Option<usize> {
+        if self.header().rank != 0 || self.header().extra & 1 == 0 {
+            return None;
+        }
+        // SAFETY: as in `header`; the description is constant data, and the scalar is a pointer.
+        unsafe {
+            let derived = self.0.add(1).cast::<Option<&DerivedType>>().read()?;
+            let name = std::slice::from_raw_parts(derived.name, derived.name_bytes);
+            (name == b"__builtin_c_ptr").then(|| (self.address() as *const usize).read())
+        }
     }
 
     /// The fastest first.

@@ -80,7 +80,7 @@ impl Clauses {
 
     pub fn label(self, index: usize, clause: &Clause) -> &'static Label {
         // SAFETY: the compiler's name.
-        unsafe { Labels::lock(self.directive).get(index, clause.name, clause.name) }
+        unsafe { Labels::lock(self).get(index, clause.name, clause.name) }
     }
 
     /// Appends the items of every clause that `wanted` accepts.
@@ -91,7 +91,7 @@ impl Clauses {
                 continue;
             }
             let mut push = |labels: &mut Option<Labels>, part: &Clause| {
-                let labels = labels.get_or_insert_with(|| Labels::lock(self.directive));
+                let labels = labels.get_or_insert_with(|| Labels::lock(self));
                 // SAFETY: the compiler's names.
                 items
                     .push(part.item(purpose, unsafe { labels.get(index, clause.name, part.name) }));

@@ -6,8 +6,8 @@ use super::stock::stock;
 use super::types::{Arrays, KernelArgs, flag};
 use super::{direct, host};
 use crate::failure::OrEnd;
-use crate::in_kernel;
 use crate::process::runtime;
+use crate::{flang, in_kernel};
 use diomp_base::Counter;
 use diomp_queue::Queue;
 use diomp_runtime::{Error, Result, Space, gpu};
@@ -86,12 +86,16 @@ impl Launch {
             host::reset_league();
         }
         // SAFETY: the caller's contract.
-        let mut call = || unsafe {
+        let launch = |values: &mut [usize]| unsafe {
             direct::launch(device, region, values)
                 || with_literals(args, values, |args| {
                     let device = device as i64;
                     (stock().kernel)(directive.ident(), device, teams, threads, region, args) == 0
                 })
+        };
+        let mut call = || match teams > 1 || threads > 0 {
+            true => flang::with_sizes(teams, threads, &|| launch(&mut Words::from_slice(values))),
+            false => launch(values),
         };
         let is_launched = match gpu::all().is_empty() && !gpu::has_calling_kernels() {
             true => call(),

@@ -2,6 +2,10 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 
+pub fn is_in_device_image(address: usize) -> bool {
+    super::stock::library_of(address).is_some_and(Image::is_at)
+}
+
 #[derive(PartialEq)]
 pub struct Image(CString);
 

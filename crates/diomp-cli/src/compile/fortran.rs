@@ -1,4 +1,4 @@
-//! What `diomp fc` gives flang: the modules, and the loops that its code for a device calls.
+//! What `diomp fc` gives flang: the modules, and the functions that its code for a device calls.
 
 use super::request::Request;
 use super::toolchain::Toolchain;
@@ -17,8 +17,8 @@ use std::{fs, io};
 const OPENMP_VERSION: &str = "-fopenmp-version=52";
 /// What flang then says in each of its steps. No option turns it off.
 const VERSION_WARNING: &[u8] = b"OpenMP support for version 52 in flang is still incomplete";
-const LOOPS_SOURCE: &str = include_str!("flang_loops.c");
-const LOOPS: &str = "loops.bc";
+const INLINED_SOURCE: &str = include_str!("flang_inlined.c");
+const INLINED: &str = "inlined.bc";
 
 pub fn flags(
     toolchain: &Toolchain,
@@ -45,11 +45,20 @@ pub fn flags(
     for directory in [&compiled, &runtime.include_dir()] {
         flags.extend(["-I".into(), directory.into()]);
     }
+    flags.extend(super::POSITIONS.map(OsString::from));
     if !for_gpu {
-        let loops = ["-mlink-builtin-bitcode".into(), compiled.join(LOOPS).into()];
-        flags.extend(loops.into_iter().flat_map(|word: OsString| ["-Xflang".into(), word]));
+        let inlined = ["-mlink-builtin-bitcode".into(), compiled.join(INLINED).into()];
+        flags.extend(inlined.into_iter().flat_map(|word: OsString| ["-Xflang".into(), word]));
     }
     Ok(flags)
+}
+
+/// flang's runtime holds output back unless that goes to a terminal. With these it asks libdiomp, in
+/// the program and in the device's own copy of that runtime.
+pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
+    let linkers =
+        ["-Xlinker"].into_iter().chain(toolchain.targets.cpu.then_some("-Xoffload-linker"));
+    linkers.flat_map(|linker| [linker.into(), "--wrap=isatty".into()]).collect()
 }
 
 /// Runs flang, with all that it says except the warning that our own flag causes.
@@ -67,16 +76,16 @@ pub fn run(flang: &mut Command) -> io::Result<u8> {
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
-/// The folder of the modules and the loops. Both are good for one build of LLVM only, so they are
+/// The folder of the modules and the bitcode. Both are good for one build of LLVM only, so they are
 /// compiled at first use.
 fn compiled_support(llvm: &Llvm, runtime: &Runtime) -> Result<PathBuf> {
     let flang = llvm.flang()?;
     let mut digest = DefaultHasher::new();
     let build = fs::metadata(&flang).ok().map(|file| (file.len(), file.modified().ok()));
-    (&flang, build, LOOPS_SOURCE).hash(&mut digest);
+    (&flang, build, INLINED_SOURCE).hash(&mut digest);
     let cache = runtime.cache_dir()?;
     let folder = cache.join(format!("flang-{:016x}", digest.finish()));
-    if folder.join(LOOPS).is_file() {
+    if folder.join(INLINED).is_file() {
         return Ok(folder);
     }
     let cannot_write = |error: io::Error| {
@@ -86,12 +95,12 @@ fn compiled_support(llvm: &Llvm, runtime: &Runtime) -> Result<PathBuf> {
     let partial = tempfile::tempdir_in(&cache).map_err(cannot_write)?;
     let modules = runtime.fortran_modules();
     run_in(partial.path(), Command::new(&flang).args(["-fsyntax-only", "-w"]).args(modules))?;
-    fs::write(partial.path().join("loops.c"), LOOPS_SOURCE).map_err(cannot_write)?;
-    let as_bitcode = ["-c", "-emit-llvm", "-O2", "-fPIC", "-fno-unroll-loops", "loops.c", "-o"];
-    run_in(partial.path(), Command::new(&llvm.clang).args(as_bitcode).arg(LOOPS))?;
+    fs::write(partial.path().join("inlined.c"), INLINED_SOURCE).map_err(cannot_write)?;
+    let as_bitcode = ["-c", "-emit-llvm", "-O2", "-fPIC", "-fno-unroll-loops", "inlined.c", "-o"];
+    run_in(partial.path(), Command::new(&llvm.clang).args(as_bitcode).arg(INLINED))?;
     // A rename is atomic. If it fails and the files are there, a racing command has won.
     match fs::rename(partial.path(), &folder) {
-        Err(error) if !folder.join(LOOPS).is_file() => Err(cannot_write(error)),
+        Err(error) if !folder.join(INLINED).is_file() => Err(cannot_write(error)),
         _ => Ok(folder),
     }
 }

@@ -27,6 +27,10 @@ use std::process::{Command, Stdio};
 /// Tells `diomp.h` that calls inside a `target` region cannot go to the library.
 const FOR_GPU: &str = "-D__DIOMP_GPU__";
 
+/// Asking for any remarks makes the compiler pass source positions and variable names to the
+/// runtime without -g. No pass has this name. Two kinds, as the user may turn one off.
+const POSITIONS: [&str; 2] = ["-Rpass=^diomp-no-such-pass$", "-Rpass-missed=^diomp-no-such-pass$"];
+
 const OPENACC: &str = "-D_OPENACC=";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,6 +106,9 @@ impl Compiler {
         if links {
             request.check_linkable()?;
             compiler.flags.extend(link_flags(llvm, runtime.as_ref()));
+            if language == Language::Fortran && !request.stock {
+                compiler.flags.extend(fortran::link_flags(toolchain));
+            }
             // Clang's reductions of `long double` and of complex numbers call it.
             let atomics = ["-Wl,--push-state,--no-as-needed", "-latomic", "-Wl,--pop-state"];
             compiler.flags.extend(atomics.iter().filter(|_| request.openacc).map(OsString::from));
@@ -179,10 +186,7 @@ fn compile_flags(
         flags.extend(["-isystem".into(), runtime.include_dir().into()]);
         flags.extend(for_gpu.then(|| FOR_GPU.into()));
         flags.extend(openacc_flags(request));
-        // Asking for any remarks makes clang pass source positions and variable names to the
-        // runtime without -g. No pass has this name. Two kinds, as the user may turn one off.
-        flags.push("-Rpass=^diomp-no-such-pass$".into());
-        flags.push("-Rpass-missed=^diomp-no-such-pass$".into());
+        flags.extend(POSITIONS.map(OsString::from));
     }
     flags
 }

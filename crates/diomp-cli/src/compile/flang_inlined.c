@@ -1,17 +1,16 @@
-/* The worksharing loops that flang's device code calls, as it would a GPU's runtime, with the body
- * as a function. They are linked into each compilation as bitcode: in libdiomp they would cost a
- * call for each iteration, and no loop would be vectorized. */
+/* Linked into each Fortran compilation as bitcode, for the host and for the CPU device alike. */
 
 typedef unsigned int u32;
 typedef unsigned long u64;
 
-/* These match `flang/parallel.rs` in diomp-abi. */
+/* These match `flang/threads.rs` in diomp-abi. */
 enum { AMONG_THREADS = 1, AMONG_TEAMS = 2 };
 struct share {
   u64 first, end;
 };
 struct share __diomp_flang_share(int among, u64 iterations);
 void __diomp_flang_end_loop(void);
+int __diomp_flang_is_on_host(const void *address);
 
 #define INLINE __attribute__((always_inline))
 
@@ -19,7 +18,8 @@ void __diomp_flang_end_loop(void);
   struct share mine = __diomp_flang_share(among, iterations);                                      \
   for (T i = (T)mine.first, end = (T)mine.end; i < end; i++) body(i, shared)
 
-/* flang passes no schedule: every chunk is 0. */
+/* flang's device code passes a loop's body as a function, and no schedule: every chunk is 0. In
+ * libdiomp these would cost a call for each iteration, and no loop would be vectorized. */
 #define LOOPS(SUFFIX, T)                                                                           \
   INLINE void __kmpc_for_static_loop_##SUFFIX(void *where, void (*body)(T, void *), void *shared,  \
                                               T iterations, T threads, T chunk, char only_one) {   \
@@ -39,3 +39,17 @@ void __diomp_flang_end_loop(void);
 
 LOOPS(4u, u32)
 LOOPS(8u, u64)
+
+/* libomp's always says yes. For C, omp.h has a variant that says no. */
+int omp_is_initial_device(void) {
+  static int answer = -1;
+  int known = __atomic_load_n(&answer, __ATOMIC_RELAXED);
+  if (known < 0) {
+    known = __diomp_flang_is_on_host(&answer);
+    __atomic_store_n(&answer, known, __ATOMIC_RELAXED);
+  }
+  return known;
+}
+
+/* As a program without omp_lib calls it. */
+int omp_is_initial_device_(void) { return omp_is_initial_device(); }
