@@ -1,4 +1,4 @@
-//! Builds the runtime library and lists it, with the headers, for `src/runtime.rs` to embed.
+//! Builds the runtime library and lists it, with the headers, for `src/runtime/` to embed.
 //!
 //! `cargo install` installs only binaries, and stable cargo cannot depend on another package's
 //! shared library, so this runs a second cargo.
@@ -12,6 +12,7 @@ use std::{env, fs};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const SUPPRESSIONS: &str = "src/run/valgrind.supp";
 const LTO: &str = "CARGO_PROFILE_RELEASE_LTO";
 
 fn main() -> Result<()> {
@@ -24,6 +25,7 @@ fn main() -> Result<()> {
         *path != this_crate && !path.ends_with("diomp-translate") && !path.ends_with("diomp-loops")
     });
     inputs.extend(["Cargo.toml", "Cargo.lock", "include"].map(|name| workspace.join(name)));
+    inputs.push(this_crate.join(SUPPRESSIONS));
     for input in inputs {
         println!("cargo::rerun-if-changed={}", input.display());
     }
@@ -31,12 +33,18 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed={LTO}");
 
     let mut files = vec![("lib/libdiomp.so".to_owned(), build_runtime(workspace, &out)?)];
+    files.push(("valgrind.supp".to_owned(), this_crate.join(SUPPRESSIONS)));
     for header in
         [entries(&workspace.join("include"))?, entries(&workspace.join("include/diomp"))?].concat()
     {
         if header.extension().is_some_and(|extension| extension == "h" || extension == "f90") {
             files.push((header.strip_prefix(workspace)?.display().to_string(), header));
         }
+    }
+
+    // libjpeg's build then goes on without SIMD, and cargo shows no warning of an installed package.
+    if Command::new("nasm").arg("-v").output().is_err() {
+        println!("cargo::rustc-env=DIOMP_BUILT_WITHOUT_NASM=1");
     }
 
     let mut digest = DefaultHasher::new();
@@ -63,6 +71,8 @@ fn build_runtime(workspace: &Path, out: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(path_variable("CARGO")?);
     cargo.current_dir(workspace);
     cargo.args(["build", "--release", "--package", "diomp-abi", "--target", &triple]);
+    // The sources may be read-only, or cargo's own copy of a repository.
+    cargo.arg("--locked");
     cargo.arg("--target-dir").arg(&target_dir);
     // A build directory shared with the outer cargo would wait for its lock for ever.
     cargo.env("CARGO_BUILD_BUILD_DIR", &target_dir);

@@ -5,6 +5,7 @@ mod bench;
 mod compile;
 mod cores;
 mod doctor;
+mod install;
 mod llvm;
 mod run;
 mod runtime;
@@ -14,11 +15,14 @@ use clap::{Parser, Subcommand};
 use compile::Language;
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Global memory for OpenMP target programs.
 #[derive(Parser)]
 #[command(name = "diomp", bin_name = "diomp", version)]
+#[command(mut_subcommand("cc", compile::describe), mut_subcommand("c++", compile::describe))]
+#[command(mut_subcommand("fc", compile::describe))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -26,12 +30,12 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compile and link C. Takes clang's arguments, and --stock to leave diomp out
+    /// Compile and link C, with clang's arguments. Also called diompcc
     Cc,
-    /// Compile and link C++. Takes clang++'s arguments, and --stock to leave diomp out
+    /// Compile and link C++, with clang++'s arguments. Also called diompcxx
     #[command(name = "c++")]
     Cxx,
-    /// Compile and link Fortran. Takes flang's arguments, and --stock to leave diomp out
+    /// Compile and link Fortran, with flang's arguments. Also called diompfc
     Fc,
     /// Print a file with its extended and OpenACC directives written as standard OpenMP
     Translate(translate::command::Options),
@@ -43,13 +47,19 @@ enum Command {
     Bench(bench::Options),
     /// Report what was found on this machine, and how to fix what is missing
     Doctor,
+    /// Lay out the command, library, headers, CMake and pkg-config files and man pages in a prefix
+    Install(install::Options),
 }
 
 fn main() -> ExitCode {
-    let words: Vec<OsString> = std::env::args_os().collect();
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let called = Path::new(words.first().map_or("".as_ref(), OsString::as_os_str));
+    if let Some(language) = Language::ALL.into_iter().find(|it| called.ends_with(it.wrapper())) {
+        words.insert(1, language.subcommand().into());
+    }
     // Everything after `cc`, `c++` or `fc` is the compiler's, even `--help` and `--`.
     let is_compiler =
-        words.get(1).is_some_and(|word| word == "cc" || word == "c++" || word == "fc");
+        words.get(1).is_some_and(|word| Language::ALL.iter().any(|it| word == it.subcommand()));
     let (own, clang_arguments) = words.split_at(if is_compiler { 2 } else { words.len() });
     let result = match Arguments::parse_from(own).command {
         Command::Cc => compile::main(Language::C, clang_arguments),
@@ -60,6 +70,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::main(&options),
         Command::Bench(options) => bench::main(&options),
         Command::Doctor => doctor::main(),
+        Command::Install(options) => install::main(&options),
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         report(error);

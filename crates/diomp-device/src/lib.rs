@@ -7,6 +7,7 @@ mod files;
 pub mod gpu;
 mod shared;
 mod traced;
+pub mod valgrind;
 
 pub use files::{DeviceFile, FileAccess, FileUse};
 pub use shared::{Handle, SharedMemory};

@@ -6,7 +6,7 @@
 
 use crate::{Name, Placement, Tally};
 use diomp_base::{Error, ErrorKind, Result};
-use diomp_device::{Handle, SharedMemory};
+use diomp_device::{Handle, SharedMemory, valgrind};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -57,11 +57,17 @@ impl Directory {
     pub(crate) fn create() -> Result<Self> {
         let memory = SharedMemory::create("diomp-directory", (SLOTS + CAPACITY * SLOT_WORDS) * 8)?;
         memory.allocate(0..BUCKETS * 8)?;
-        Ok(Self(memory))
+        Ok(Self::of(memory))
     }
 
     pub fn attach(handle: Handle) -> Result<Self> {
-        SharedMemory::attach(handle).map(Self)
+        SharedMemory::attach(handle).map(Self::of)
+    }
+
+    /// Most of it is holes, so valgrind is shown each bucket and slot only when that is used.
+    fn of(memory: SharedMemory) -> Self {
+        valgrind::hide(memory.base() + BUCKETS * 8..memory.base() + memory.size());
+        Self(memory)
     }
 
     pub fn handle(&self) -> Handle {
@@ -119,11 +125,12 @@ impl Directory {
     fn bucket(&self, name: Name) -> Option<&AtomicU64> {
         let words = self.0.words();
         let mask = words[BUCKET_COUNT].load(Relaxed).checked_sub(1)?;
-        Some(&words[BUCKETS + (FxBuildHasher.hash_one(name) & mask) as usize])
+        let index = BUCKETS + (FxBuildHasher.hash_one(name) & mask) as usize;
+        valgrind::expose(&words[index..=index]).first()
     }
 
     fn slot(&self, number: usize) -> &[AtomicU64] {
-        &self.0.words()[SLOTS + number * SLOT_WORDS..][..SLOT_WORDS]
+        valgrind::expose(&self.0.words()[SLOTS + number * SLOT_WORDS..][..SLOT_WORDS])
     }
 
     fn link(&self, number: usize) {
@@ -204,7 +211,7 @@ impl Writer {
         directory.0.allocate((SLOTS + old * SLOT_WORDS) * 8..(SLOTS + new * SLOT_WORDS) * 8)?;
         directory.change(|_| {
             let words = directory.0.words();
-            words[BUCKETS..BUCKETS + old].iter().for_each(|bucket| bucket.store(0, Relaxed));
+            valgrind::expose(&words[BUCKETS..BUCKETS + old]).iter().for_each(|bucket| bucket.store(0, Relaxed));
             words[BUCKET_COUNT].store(new as u64, Relaxed);
             (0..old).for_each(|number| directory.link(number));
         });

@@ -6,13 +6,15 @@ use crate::{Placement, Space};
 use diomp_base::{Bytes, Error, ErrorKind, Result, settings};
 use diomp_device::cpu::Cpu;
 use diomp_device::gpu::Gpu;
-use diomp_device::{CHUNK_TAIL, Chunk, Device, Handle, PAGE};
+use diomp_device::{CHUNK_TAIL, Chunk, Device, Handle, PAGE, valgrind};
 use parking_lot::Mutex;
 use slab::Slab;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 const FIRST_CHUNK: usize = 1 << 30;
+/// Its search for leaks reads all of every chunk that a rank has attached.
+const FIRST_CHUNK_UNDER_VALGRIND: usize = 8 << 20;
 /// It doubles with every few chunks, each of which costs a descriptor.
 const FIRST_GPU_CHUNK: usize = 32 << 20;
 const GPU_CHUNKS_OF_A_SIZE: usize = 8;
@@ -181,8 +183,12 @@ impl Segment {
         state.in_use += size;
         state.peak = state.peak.max(state.in_use);
         let offset = taken.start + skew;
+        let address = region.chunk.base() + offset;
+        if self.gpu().is_none() {
+            valgrind::allocated(address..address + size);
+        }
         Ok(Block {
-            address: region.chunk.base() + offset,
+            address,
             placement: Placement { space: self.space, chunk: region.chunk.handle(), offset, size },
             region: index,
             taken,
@@ -206,7 +212,8 @@ impl Segment {
                 None => {
                     // Doubling keeps the chunks few, and peers attach each one only once.
                     let reserved = state.regions.iter().map(|(_, region)| region.size()).sum();
-                    Region::new(&Cpu, needed.max(reserved).max(FIRST_CHUNK), 0)?
+                    let least = if valgrind::is_running() { FIRST_CHUNK_UNDER_VALGRIND } else { FIRST_CHUNK };
+                    Region::new(&Cpu, needed.max(reserved).max(least), 0)?
                 }
             };
             state.regions.insert(region);
@@ -226,6 +233,7 @@ impl Segment {
             }
             return;
         }
+        valgrind::freed(block.address);
         let keep = state.in_use + retained;
         let touched = pages(&block.taken);
         let emptied =

@@ -4,13 +4,17 @@ mod fortran;
 mod objects;
 mod request;
 mod response_file;
+mod show;
 mod targets;
 mod toolchain;
 mod toolkits;
+mod usage;
 mod words;
 
 pub use request::Request;
+pub use targets::cpu_device_triple;
 pub use toolchain::Toolchain;
+pub use usage::describe;
 pub use words::{Word, classify};
 
 use crate::llvm::Llvm;
@@ -29,7 +33,10 @@ const FOR_GPU: &str = "-D__DIOMP_GPU__";
 
 /// Asking for any remarks makes the compiler pass source positions and variable names to the
 /// runtime without -g. No pass has this name. Two kinds, as the user may turn one off.
-const POSITIONS: [&str; 2] = ["-Rpass=^diomp-no-such-pass$", "-Rpass-missed=^diomp-no-such-pass$"];
+const POSITIONS: [&str; 2] = ["-Rpass=diomp-no-such-pass", "-Rpass-missed=diomp-no-such-pass"];
+
+/// Tells headers and build systems that the compiler is this command.
+const OWN_MACRO: &str = "-D__DIOMP__";
 
 const OPENACC: &str = "-D_OPENACC=";
 
@@ -40,9 +47,25 @@ pub enum Language {
     Fortran,
 }
 
+impl Language {
+    pub const ALL: [Self; 3] = [Self::C, Self::Cxx, Self::Fortran];
+
+    pub fn subcommand(self) -> &'static str {
+        ["cc", "c++", "fc"][self as usize]
+    }
+
+    /// The name under which the command is this language's compiler.
+    pub fn wrapper(self) -> &'static str {
+        ["diompcc", "diompcxx", "diompfc"][self as usize]
+    }
+}
+
 /// Becomes clang, or waits for flang.
 pub fn main(language: Language, arguments: &[OsString]) -> Result<u8> {
     let request = Request::read(arguments)?;
+    if let Some(show) = request.show {
+        return show.print(language, request);
+    }
     let toolchain = Toolchain::for_language(language, &request)?;
     let compiler = Compiler::new(&toolchain, language, &request)?;
     let translation = match language {
@@ -75,6 +98,13 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(toolchain: &Toolchain, language: Language, request: &Request) -> Result<Self> {
+        let mut compiler = Self::untranslated(toolchain, language, request)?;
+        compiler.flags.extend((!request.stock).then(|| OWN_MACRO.into()));
+        Ok(compiler)
+    }
+
+    /// For someone else to run, and so without extended directives.
+    fn untranslated(toolchain: &Toolchain, language: Language, request: &Request) -> Result<Self> {
         let llvm = &toolchain.llvm;
         let unpack =
             if request.linking == Linking::No { Runtime::unpack_headers } else { Runtime::unpack };
@@ -140,7 +170,7 @@ impl Compiler {
     pub fn parser(&self) -> Vec<OsString> {
         let directories = self.flags.windows(2).filter(|pair| pair[0] == "-isystem").flatten();
         let is_macro =
-            |flag: &&OsString| *flag == FOR_GPU || flag.to_string_lossy().starts_with(OPENACC);
+            |flag: &&OsString| *flag == FOR_GPU || *flag == OWN_MACRO || flag.to_string_lossy().starts_with(OPENACC);
         let flags = directories.chain(self.flags.iter().filter(is_macro));
         [self.program.clone().into()].into_iter().chain(flags.cloned()).collect()
     }
@@ -187,6 +217,8 @@ fn compile_flags(
         flags.extend(for_gpu.then(|| FOR_GPU.into()));
         flags.extend(openacc_flags(request));
         flags.extend(POSITIONS.map(OsString::from));
+        // Debian 12's valgrind cannot read clang's DWARF 5. This does not turn on -g.
+        flags.push("-fdebug-default-version=4".into());
     }
     flags
 }

@@ -1,6 +1,7 @@
 //! The little that the driver must understand of clang's command line.
 
 use super::response_file;
+use super::show::Show;
 use super::targets::{Named, is_target_option};
 use super::words::{Word, classify};
 use diomp_base::{Error, Result};
@@ -53,6 +54,7 @@ pub struct Request {
     expanded: Vec<OsString>,
     pub stock: bool,
     pub remarks: bool,
+    pub show: Option<Show>,
     pub openacc: bool,
     pub named: Named,
     pub linking: Linking,
@@ -60,11 +62,15 @@ pub struct Request {
 
 impl Request {
     pub fn read(given: &[OsString]) -> Result<Self> {
+        let is_own = |word: &Word| {
+            [STOCK, REMARKS].contains(&word.option()) || Show::named(word.option()).is_some()
+        };
         let (own, kept): (Vec<_>, Vec<_>) =
-            classify(given).into_iter().partition(|word| [STOCK, REMARKS].contains(&word.option()));
+            classify(given).into_iter().partition(is_own);
         let arguments: Vec<_> = kept.into_iter().flat_map(Word::as_written).collect();
         let [stock, remarks] =
             [STOCK, REMARKS].map(|name| own.iter().any(|word| word.option() == name));
+        let show = own.iter().find_map(|word| Show::named(word.option()));
 
         let expanded = response_file::expand(&arguments);
         let words = classify(&expanded.words);
@@ -102,7 +108,7 @@ impl Request {
         if given - arguments.len() != all - expanded.len() {
             arguments.clone_from(&expanded);
         }
-        Ok(Self { arguments, expanded, stock, remarks, openacc, named, linking })
+        Ok(Self { arguments, expanded, stock, remarks, show, openacc, named, linking })
     }
 
     pub fn words(&self) -> Vec<Word<'_>> {

@@ -195,7 +195,7 @@ fn archs(word: Word<'_>) -> Option<std::str::Split<'_, char>> {
     is_for_gpu.then_some(values)
 }
 
-fn cpu_device_triple() -> String {
+pub fn cpu_device_triple() -> String {
     match ARCH {
         "x86_64" => "x86_64-pc-linux-gnu".to_owned(),
         other => format!("{other}-unknown-linux-gnu"),

@@ -35,6 +35,9 @@ pub fn main() -> Result<u8> {
         Ok(runtime) => row("runtime", runtime.library().display()),
         Err(error) => row("runtime", error),
     }
+    if option_env!("DIOMP_BUILT_WITHOUT_NASM").is_some() {
+        row("JPEG", "slow, with no SIMD. Install nasm, and build diomp again from clean");
+    }
     let devices = check_compilers();
     toolchains::report();
 

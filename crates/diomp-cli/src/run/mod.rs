@@ -3,6 +3,7 @@
 //! The process that the user started (`front`) only passes signals on. Its child (`supervisor`)
 //! runs the job. Each watches the other, so the job ends even if one of them is killed.
 
+mod debug;
 mod descendants;
 mod front;
 mod lines;
@@ -112,8 +113,12 @@ pub struct Options {
     #[arg(long)]
     no_bind: bool,
 
+    #[command(flatten)]
+    debug: debug::Options,
+
     /// The program, and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 
@@ -121,6 +126,7 @@ pub fn main(options: &Options) -> Result<u8> {
     if let Some(front) = front::Link::inherited()? {
         return supervisor::main(options, front);
     }
+    options.debug.check(options.ranks)?;
     options.check_settings()?;
     allow_open_files(options.ranks)?;
     front::main()

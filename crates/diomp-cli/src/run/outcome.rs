@@ -24,6 +24,12 @@ pub enum Cause {
         rank: usize,
         waiting: usize,
     },
+    DebuggerLeft {
+        rank: usize,
+    },
+    Restarted {
+        rank: usize,
+    },
     BadRequest {
         rank: usize,
         what: String,
@@ -59,7 +65,7 @@ impl Cause {
                 let remedy = match *signal {
                     libc::SIGKILL => " If nobody killed it, the machine may be out of memory.",
                     libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL => {
-                        " Compile with -g and use a debugger to find where."
+                        " Compile with -g and use a debugger (--debug RANK) to find where."
                     }
                     _ => "",
                 };
@@ -73,6 +79,13 @@ impl Cause {
             Self::NeverJoined { rank, waiting } => format!(
                 "rank {rank} exited without joining the job while rank {waiting} waited for it; \
                  the job was ended. Every rank must run a program built with `diomp cc`."
+            ),
+            Self::DebuggerLeft { rank } => {
+                format!("the debugger ended before rank {rank} had finished; the job was ended.")
+            }
+            Self::Restarted { rank } => format!(
+                "rank {rank} was started again, which the others cannot follow; the job was \
+                 ended. Run `diomp run` again."
             ),
             Self::BadRequest { rank, what } => format!(
                 "rank {rank} {what}; the job was ended. The descriptor in PMI_FD is only for the \

@@ -23,6 +23,7 @@ pub enum Answer {
 struct Member {
     /// Between `init` and `finalize`.
     is_active: bool,
+    has_joined: bool,
     in_barrier: bool,
 }
 
@@ -47,6 +48,10 @@ impl Server {
         self.members[rank].in_barrier
     }
 
+    pub fn joins_again(&self, rank: usize, request: &str) -> bool {
+        self.members[rank].has_joined && request.split_whitespace().any(|word| word == "cmd=init")
+    }
+
     pub fn answer(&mut self, rank: usize, request: &str) -> Answer {
         let field = |name: &str| {
             let mut pairs = request.split_whitespace().filter_map(|word| word.split_once('='));
@@ -56,6 +61,7 @@ impl Server {
             (Some("init"), ..) => {
                 let is_known = field("pmi_version") == Some("1");
                 self.members[rank].is_active = is_known;
+                self.members[rank].has_joined |= is_known;
                 let rc = if is_known { 0 } else { -1 };
                 format!("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={rc}")
             }

@@ -1,12 +1,14 @@
 //! One rank's process, and its PMI socket.
 
 use super::output::RankOutput;
-use super::{Options, front, sys};
+use super::{Options, debug, front, sys};
 use crate::cores::Cores;
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::thread::CpuSet;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -27,6 +29,7 @@ pub struct Rank {
 impl Rank {
     pub fn start(
         options: &Options,
+        program: &[OsString],
         rank: usize,
         cores: Option<&Cores>,
         output: RankOutput,
@@ -34,8 +37,13 @@ impl Rank {
         let (socket, other_end) = UnixStream::pair()?;
         socket.set_nonblocking(true)?;
 
-        let mut command = Command::new(&options.command[0]);
-        command.args(&options.command[1..]);
+        let words = [&options.debug.before(rank), program].concat();
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        if options.debug.rank.is_some() {
+            command.envs(debug::LIMITS_ON_WAITING.map(|name| (name, "0")));
+        }
+        let reader = options.debug.rank.unwrap_or(0);
         let descriptor = sys::pass_descriptor(&mut command, other_end.into());
         command
             .env_remove(front::LINK_VARIABLE)
@@ -45,9 +53,14 @@ impl Rank {
             .env("PMI_FD", descriptor.to_string())
             .env("PMI_RANK", rank.to_string())
             .env("PMI_SIZE", options.ranks.to_string())
-            .stdin(if rank == 0 { Stdio::inherit() } else { Stdio::null() })
-            .stdout(output.stdout)
-            .stderr(output.stderr);
+            .stdin(if rank == reader { Stdio::inherit() } else { Stdio::null() });
+        if options.debug.rank != Some(rank) {
+            command.stdout(output.stdout).stderr(output.stderr);
+        }
+        if options.debug.rank.is_some_and(|debugged| debugged != rank) {
+            // Out of the reach of Ctrl-C, which is the debugger's.
+            command.process_group(0);
+        }
         let cpus = cores.map(|cores| {
             let mut cpus = CpuSet::new();
             cores.share(rank, options.ranks).into_iter().for_each(|cpu| cpus.set(cpu));

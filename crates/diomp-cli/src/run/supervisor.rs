@@ -6,7 +6,7 @@ use super::output::{Output, RankOutput};
 use super::pmi::{Answer, Server};
 use super::rank::Rank;
 use super::sys::{self, Received, Signals};
-use super::{Options, cannot, descendants};
+use super::{Options, cannot, debug, descendants};
 use crate::cores::Cores;
 use diomp_base::Result;
 use rustix::event::{PollFd, PollFlags};
@@ -37,6 +37,7 @@ pub fn main(options: &Options, front: Link) -> Result<u8> {
         signals,
         front: Some(front),
         cause: None,
+        debugged: options.debug.rank,
         deadline: None,
         is_interrupted: false,
     };
@@ -58,6 +59,8 @@ struct Job {
     front: Option<Link>,
     /// The first failure.
     cause: Option<Cause>,
+    /// The rank under a debugger, which outlives a failure: that is when it is wanted.
+    debugged: Option<usize>,
     /// Set when the job is ending.
     deadline: Option<Instant>,
     is_interrupted: bool,
@@ -70,8 +73,9 @@ impl Job {
         cores: Option<&Cores>,
         pipes: Vec<RankOutput>,
     ) -> Result<()> {
+        let program = debug::with_valgrind_options(&options.command)?;
         for (rank, pipes) in pipes.into_iter().enumerate() {
-            match Rank::start(options, rank, cores, pipes) {
+            match Rank::start(options, &program, rank, cores, pipes) {
                 Ok(started) => self.ranks.push(started),
                 Err(error) => {
                     let program = options.command[0].to_string_lossy().into_owned();
@@ -93,7 +97,30 @@ impl Job {
             let wake = self.deadline.or(verdicts.filter(|&at| at > now).min());
             self.step(wake.map(|at| at.saturating_duration_since(now)))?;
         }
+        self.wait_for_debugger()
+    }
+
+    fn wait_for_debugger(&mut self) -> Result<()> {
+        let is_wanted = |job: &Self| {
+            let debugger = job.debugged.and_then(|rank| job.ranks.get(rank)?.pid);
+            debugger.is_some() && !job.is_interrupted
+        };
+        if is_wanted(self) {
+            self.signal_all_but(self.debugged, Signal::KILL);
+            let why = self.cause.as_ref().and_then(Cause::message);
+            let why = why.as_deref().unwrap_or("the job has failed.");
+            crate::report(format_args!("{why} The debugger stays until you leave it."));
+        }
+        while is_wanted(self) {
+            self.step(None)?;
+        }
         Ok(())
+    }
+
+    fn signal_all_but(&self, spared: impl IntoIterator<Item = usize>, signal: Signal) {
+        let spared = Vec::from_iter(spared);
+        let others = self.ranks.iter().enumerate().filter(|(rank, _)| !spared.contains(rank));
+        others.for_each(|(_, rank)| rank.signal(signal));
     }
 
     /// Waits for something to happen, and deals with it.
@@ -136,7 +163,8 @@ impl Job {
             None => {}
         }
         for Received { signal, from_keyboard } in received {
-            if signal == Signal::CHILD {
+            let is_for_debugger = from_keyboard && signal == Signal::INT && self.debugged.is_some();
+            if signal == Signal::CHILD || is_for_debugger {
                 continue;
             }
             if !from_keyboard {
@@ -163,6 +191,9 @@ impl Job {
 
     fn serve(&mut self, rank: usize) {
         for request in self.ranks[rank].requests() {
+            if self.debugged == Some(rank) && self.size > 1 && self.pmi.joins_again(rank, &request) {
+                return self.fail(Cause::Restarted { rank });
+            }
             let (receivers, reply) = match self.pmi.answer(rank, &request) {
                 Answer::Reply(reply) => (rank..rank + 1, reply),
                 Answer::ReplyToAll(reply) => (0..self.size, reply),
@@ -194,6 +225,9 @@ impl Job {
                 has_exited(rank) || self.deserted_at(rank).is_some_and(|at| at <= Instant::now());
             if !is_gone {
                 None
+            } else if self.debugged == Some(rank) {
+                let is_needed = waiting.is_some() || self.pmi.is_active(rank) && !running.is_empty();
+                is_needed.then_some(Cause::DebuggerLeft { rank })
             } else if self.pmi.is_active(rank) {
                 running.iter().any(|&other| other != rank).then_some(Cause::Vanished { rank })
             } else {
@@ -212,9 +246,7 @@ impl Job {
         }
         // A rank that aborts is on its way out, and may still be flushing its output.
         let leaving = if let Cause::Aborted { rank, .. } = cause { Some(rank) } else { None };
-        for (_, rank) in self.ranks.iter().enumerate().filter(|(at, _)| Some(*at) != leaving) {
-            rank.signal(Signal::TERM);
-        }
+        self.signal_all_but(leaving.into_iter().chain(self.debugged), Signal::TERM);
         self.cause = Some(cause);
         self.deadline = Some(Instant::now() + GRACE);
     }

@@ -9,7 +9,7 @@ pub use combine::combine;
 pub use copy::{copy, hand_over};
 pub use headroom::spare_memory;
 
-use crate::{Chunk, Device, Handle, PAGE, Rows, SharedMemory};
+use crate::{Chunk, Device, Handle, PAGE, Rows, SharedMemory, valgrind};
 use diomp_base::{Bytes, Error, ErrorKind, Result};
 use rustix::mm::Advice;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -74,7 +74,9 @@ pub struct Cpu;
 
 impl Device for Cpu {
     fn new_chunk(&self, size: usize) -> Result<Box<dyn Chunk>> {
-        Ok(Box::new(CpuChunk(SharedMemory::create("diomp-chunk", size)?)))
+        let memory = SharedMemory::create("diomp-chunk", size)?;
+        valgrind::hide(memory.base()..memory.base() + size);
+        Ok(Box::new(CpuChunk(memory)))
     }
 
     fn spare_memory(&self) -> Option<usize> {
@@ -95,7 +97,8 @@ impl Device for Cpu {
 
     unsafe fn upload(&self, device: usize, host: usize, bytes: usize) {
         // SAFETY: the caller's contract; this device's memory is addressable.
-        unsafe { copy(device, host, bytes) }
+        unsafe { copy(device, host, bytes) };
+        valgrind::count_as_set(device..device + bytes);
     }
 
     unsafe fn download(&self, host: usize, device: usize, bytes: usize) {

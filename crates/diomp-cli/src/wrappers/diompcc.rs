@@ -1,0 +1,7 @@
+//! `diompcc`, as cargo builds and installs it.
+
+mod forward;
+
+fn main() -> std::process::ExitCode {
+    forward::to("cc")
+}
