@@ -5,7 +5,7 @@ use super::loaded::Image;
 use super::stock::{keep_loaded, library_of, stock};
 use super::target::Target;
 use super::types::{Binary, Entry, Entry19, Entry22, Ident};
-use super::{gpus, source};
+use super::{gpus, litter, source};
 use crate::failure::OrEnd;
 use crate::in_kernel::{self, State};
 use crate::process::{runtime, started};
@@ -84,7 +84,7 @@ pub fn load(device: usize) {
     images.retain(|image| !earlier.contains(image));
     if gpu.is_none() {
         learn_kernels(device, &binaries, &images);
-        images.iter().for_each(Image::remove_file);
+        litter::remove_loaded_image_files(&images);
     }
     for contents in &binaries {
         if let Some(state) = contents.kernel_state {

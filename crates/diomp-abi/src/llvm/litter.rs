@@ -3,7 +3,16 @@
 use super::loaded::Image;
 use super::stock::stock;
 
-/// For images that libomptarget loaded on its own, as for `interop`.
+/// A debugger reads an image's file as late as it can, so under one the files stay until exit.
+pub fn remove_loaded_image_files(images: &[Image]) {
+    let status = std::fs::read("/proc/self/status").unwrap_or_default();
+    let mut lines = status.split(|byte| *byte == b'\n');
+    if lines.find_map(|line| line.strip_prefix(b"TracerPid:\t")).is_none_or(|id| id == b"0") {
+        images.iter().for_each(Image::remove_file);
+    }
+}
+
+/// For those, and for images that libomptarget loaded on its own, as for `interop`.
 pub fn remove_image_files() {
     Image::all().iter().for_each(Image::remove_file);
 }

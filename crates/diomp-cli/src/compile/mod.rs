@@ -145,6 +145,9 @@ impl Compiler {
             if crashes_when_linking(toolchain, request) {
                 compiler.flags.extend(["-Xlinker".into(), "--opt-level=O2".into()]);
             }
+            if request.is_search_for_libraries() {
+                compiler.flags = for_host_alone(&compiler.flags);
+            }
         }
         Ok(compiler)
     }
@@ -221,6 +224,13 @@ fn compile_flags(
         flags.push("-fdebug-default-version=4".into());
     }
     flags
+}
+
+/// `configure` takes every object and every `-L`, `-l` or `-R` that `-v` shows for part of the
+/// compiler's own library. That would include the device link's temporary files, and `-Rpass`.
+fn for_host_alone(flags: &[OsString]) -> Vec<OsString> {
+    let is_kept = |word: &Word| !targets::is_target_option(*word) && !POSITIONS.contains(&word.option());
+    classify(flags).into_iter().filter(is_kept).flat_map(Word::as_written).collect()
 }
 
 /// LLVM 19 crashes on a reduction for AMD's cards if it links the device code below `-O2`, which is

@@ -124,6 +124,14 @@ impl Request {
         words.find_map(|word| names.iter().find_map(|name| word.value_of(name)))
     }
 
+    /// Whether this link is how autoconf or libtool learns the compiler's libraries.
+    pub fn is_search_for_libraries(&self) -> bool {
+        let is_probe = |word: &Word| {
+            matches!(word, Word::Input(path) if Path::new(path).with_extension("") == Path::new("conftest"))
+        };
+        self.any_of(&["-v"]).is_some() && self.words().iter().any(is_probe)
+    }
+
     pub fn check_linkable(&self) -> Result<()> {
         let flags = ["-static", "--static", "-static-pie", "-static-openmp"];
         let Some(flag) = self.any_of(&flags) else { return Ok(()) };

@@ -192,6 +192,7 @@ impl Job {
     fn serve(&mut self, rank: usize) {
         for request in self.ranks[rank].requests() {
             if self.debugged == Some(rank) && self.size > 1 && self.pmi.joins_again(rank, &request) {
+                let _ = self.ranks[rank].socket.shutdown(std::net::Shutdown::Both);
                 return self.fail(Cause::Restarted { rank });
             }
             let (receivers, reply) = match self.pmi.answer(rank, &request) {

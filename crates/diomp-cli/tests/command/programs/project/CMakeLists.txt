@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.24)
+project(parts C CXX Fortran)
+find_package(diomp 0.1 REQUIRED)
+
+add_library(sum STATIC sum.c)
+add_library(doubled SHARED doubled.cpp)
+add_executable(parts main.c tripled.f90)
+target_compile_definitions(parts PRIVATE FORTRAN)
+target_link_libraries(sum PUBLIC diomp::diomp)
+target_link_libraries(doubled PRIVATE diomp::diomp)
+target_link_libraries(parts PRIVATE sum doubled)
+
+enable_testing()
+add_test(NAME two_ranks COMMAND diomp::command run -n 2 $<TARGET_FILE:parts>)
+set_tests_properties(two_ranks PROPERTIES PASS_REGULAR_EXPRESSION "^18\n18\n$")

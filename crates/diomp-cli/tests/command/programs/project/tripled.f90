@@ -1,0 +1,13 @@
+function tripled_on_device(value) result(tripled) bind(c)
+  use iso_c_binding
+  use omp_lib
+  integer(c_int), value :: value
+  integer(c_int) :: tripled
+  character(8) :: text
+  !$omp target map(from: tripled)
+  tripled = merge(-100, 3 * value, logical(omp_is_initial_device()))
+  !$omp end target
+  ! Whichever compiler links the program must add Fortran's own library.
+  write (text, '(i8)') tripled
+  read (text, *) tripled
+end function
