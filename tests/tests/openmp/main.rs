@@ -1,6 +1,7 @@
 //! Unchanged OpenMP programs give the specification's values, and print what they print with stock
 //! libomptarget. A case that stock gets wrong is left out of the stock build, with the reason.
 
+mod fortran;
 mod run_check;
 
 use diomp_tests::{Build, Failures, LLVM_VERSIONS, Program, Run};

@@ -19,6 +19,7 @@ struct Region {
     shared: usize,
     /// libomp's nesting level inside it.
     level: c_int,
+    thread_limit: Option<i32>,
     /// Each thread flips its own as it ends its share of a loop.
     turns: SmallVec<[AtomicBool; 256]>,
 }
@@ -32,6 +33,17 @@ fn with_turns(use_turns: impl FnOnce(&[AtomicBool], usize)) -> Option<()> {
     let region = region.filter(|region| region.level == (stock().nesting_level)())?;
     use_turns(&region.turns, (stock().team_member)() as usize);
     Some(())
+}
+
+/// That of the kernel's launch, which libomp does not know.
+fn thread_limit() -> Option<i32> {
+    // SAFETY: as in `with_turns`.
+    league::thread_limit().or(unsafe { REGION.get().as_ref() }.and_then(|it| it.thread_limit))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __diomp_flang_thread_limit() -> c_int {
+    thread_limit().unwrap_or(c_int::MAX).min((stock().thread_limit)())
 }
 
 #[repr(C)]
@@ -74,14 +86,16 @@ unsafe extern "C" fn __kmpc_parallel_60(
     assert!(count <= 1, "flang passed {count} arguments to a parallel region");
     let (stock, mut wanted) = (stock(), if is_parallel == 0 { 1 } else { threads });
     let unlimited = if wanted > 0 { wanted } else { (stock.max_threads)() };
-    if let Some(limit) = league::thread_limit() {
+    let thread_limit = thread_limit();
+    if let Some(limit) = thread_limit {
         wanted = unlimited.min(limit);
     }
     let turns = (0..unlimited).map(|_| AtomicBool::new(false)).collect();
     // SAFETY: the compiler's arguments. libomp passes `region` on, and returns after all threads.
     unsafe {
         let shared = if count == 1 { *arguments } else { 0 };
-        let region = Region { body, shared, level: (stock.nesting_level)() + 1, turns };
+        let region =
+            Region { body, shared, level: (stock.nesting_level)() + 1, thread_limit, turns };
         if wanted > 0 {
             (stock.push_threads)(ident, thread, wanted);
         }

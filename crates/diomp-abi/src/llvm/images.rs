@@ -57,6 +57,12 @@ pub fn any_registered() -> bool {
     !REGISTERED.lock().is_empty()
 }
 
+pub fn kernel_name(region: usize) -> Option<String> {
+    let registered = REGISTERED.lock();
+    let found = registered.iter().flat_map(|it| &it.regions).find(|it| it.id == region)?;
+    Some(found.symbol.to_string_lossy().into_owned())
+}
+
 pub fn is_unified() -> bool {
     UNIFIED.load(Acquire)
 }

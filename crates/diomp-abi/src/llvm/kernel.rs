@@ -4,7 +4,7 @@ use super::clauses::{Clause, Clauses, ItemList, Use};
 use super::launch::{Launch, Words};
 use super::source::Directive;
 use super::types::{Ident, KernelArgs, flag};
-use super::{check, devices, host};
+use super::{check, devices, fortran, host};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use crate::translated::smart;
@@ -28,6 +28,9 @@ unsafe extern "C" fn __tgt_target_kernel(
     region: usize,
     args: &KernelArgs,
 ) -> c_int {
+    // Without positions, clang passes no names either.
+    let is_flangs = ident.is_some_and(Ident::is_nowhere) && !args.arrays.names.is_null();
+    let ident = if is_flangs { fortran::kernel_position(region).or(ident) } else { ident };
     if diomp_trace::is_on() && args.flags & KernelArgs::TRACED == 0 {
         // SAFETY: the compiler's arguments.
         return unsafe { again_in_span(ident, device, teams, threads, region, args) };

@@ -6,6 +6,7 @@ mod detached;
 pub mod devices;
 mod direct;
 mod directives;
+mod fortran;
 mod gpus;
 mod host;
 mod images;

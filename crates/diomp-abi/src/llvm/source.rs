@@ -1,6 +1,7 @@
 //! The source positions and expressions that clang and flang record, as labels and in messages.
 
 use super::clauses::Clauses;
+use super::fortran;
 use super::types::Ident;
 use diomp_runtime::Label;
 use diomp_trace::{Activity, Kind, Party, Site};
@@ -9,9 +10,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 use std::fmt;
-
-/// What flang records in place of a directive's file.
-const FORTRAN: &str = "FIRModule";
 
 /// A directive in the program. The compiler's strings outlast every call that is given them.
 #[derive(Clone, Copy)]
@@ -34,7 +32,7 @@ impl Directive {
     pub fn is_fortran(self) -> bool {
         // SAFETY: the compiler's string.
         let source = self.ident.and_then(|ident| unsafe { text(ident.source) });
-        source.is_some_and(|source| source.split(';').nth(1) == Some(FORTRAN))
+        source.is_some_and(|source| source.split(';').nth(1) == Some(fortran::FILE))
     }
 
     /// `file:line`, or in Fortran `procedure:line`, and the column.
@@ -56,32 +54,13 @@ fn parse_position(source: &str) -> Option<(String, String)> {
     let mut fields = source.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
     let (column, line, function, file) =
         (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
-    let place = if file == FORTRAN { procedure(function) } else { file.to_owned() };
+    let place = if file == fortran::FILE { fortran::procedure(function) } else { file.to_owned() };
     (line != "0").then(|| (format!("{place}:{line}"), column.to_owned()))
 }
 
-/// The procedure in flang's name for it, or for one of its kernels or outlined regions.
-fn procedure(function: &str) -> String {
-    let function = function.split("..").next().unwrap_or_default();
-    let kernel = function.strip_prefix("__omp_offloading_");
-    let host = kernel.and_then(|it| Some(it.splitn(3, '_').nth(2)?.rsplit_once("_l")?.0));
-    let name = host.unwrap_or(function);
-    match name.strip_prefix("_Q") {
-        // Capitals part the names of module, host and procedure, which are in small letters.
-        Some(mangled) => mangled.rsplit(char::is_uppercase).next().unwrap_or_default().to_owned(),
-        // The main program's name is in capitals.
-        None if name.contains(char::is_uppercase) => "main".to_owned(),
-        None => name.strip_suffix('_').unwrap_or(name).to_owned(),
-    }
-}
-
-/// The variable in flang's `;file;variable;line;column;;`, whose position is its declaration's.
-fn fortran_variable(name: &str) -> Option<String> {
-    let variable = name.strip_suffix(";;")?.rsplit(';').nth(2)?;
-    (variable != "unknown").then(|| variable.to_owned())
-}
-
-unsafe fn text(pointer: *const c_char) -> Option<Cow<'static, str>> {
+/// # Safety
+/// `pointer` is null, or one of the compiler's strings.
+pub unsafe fn text(pointer: *const c_char) -> Option<Cow<'static, str>> {
     // SAFETY: null, or the compiler's string.
     (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
 }
@@ -110,6 +89,7 @@ static LABELS: Mutex<LabelTable> = Mutex::new(FxHashMap::with_hasher(FxBuildHash
 /// Once a library is unloaded, its addresses may come to mean other directives.
 pub fn forget_labels() {
     LABELS.lock().clear();
+    fortran::forget_kernels();
 }
 
 /// Labels are made once, so that mapping reads no strings.
@@ -135,7 +115,7 @@ impl Labels {
         table.entry((directive.ident() as usize, name as usize, index)).or_insert_with(|| {
             if directive.is_fortran() {
                 // SAFETY: the caller's contract.
-                return Box::leak(Box::new(unsafe { fortran_label(*clauses, index, name) }));
+                return Box::leak(Box::new(unsafe { fortran::label(*clauses, index, name) }));
             }
             // SAFETY: the caller's contract.
             let (whole, expression) = unsafe { (expression(whole), expression(name)) };
@@ -154,19 +134,6 @@ impl Labels {
     }
 }
 
-/// An array with a descriptor is several items, of which the one for its elements has no name.
-unsafe fn fortran_label(clauses: Clauses, index: usize, name: *const c_char) -> Label {
-    let parent = clauses.iter().nth(index).and_then(|clause| clauses.iter().nth(clause.parent()?));
-    // SAFETY: the compiler's names.
-    let names = unsafe { [text(name), parent.and_then(|parent| text(parent.name))] };
-    let variable = names.iter().flatten().find_map(|name| fortran_variable(name));
-    let what = variable.map_or("a list item".into(), |variable| format!("`{variable}`"));
-    let position = clauses.directive.position();
-    let line = position.as_ref().map(|(line, _)| line.clone());
-    // The declaration's file tells apart procedures of the same name.
-    Label::new(what, position.map(|position| (position, index, names))).at(line)
-}
-
 #[cfg(test)]
 mod tests {
     use super::{as_written, parse_position};
@@ -175,21 +142,6 @@ mod tests {
     fn an_item_without_a_section_gets_none() {
         assert_eq!(as_written("s.a[0:ompx_io_length(ompx_io_17, 0)]"), "s.a");
         assert_eq!(as_written("a[0:n]"), "a[0:n]");
-    }
-
-    #[test]
-    fn a_position_in_fortran_names_the_procedure() {
-        for (function, procedure) in [
-            ("SOLVER", "main"),
-            ("__omp_offloading_fe00_98cb92__QQmain_l10", "main"),
-            ("__omp_offloading_fe00_98cb92__QMgridPhalo_left_l10", "halo_left"),
-            ("__omp_offloading_fe00_98cb92_axpy__l3", "axpy"),
-            ("_QMgridPstep..omp_par.2", "step"),
-            ("step", "step"),
-        ] {
-            let position = parse_position(&format!(";FIRModule;{function};7;9;;"));
-            assert_eq!(position, Some((format!("{procedure}:7"), "9".into())));
-        }
     }
 
     #[test]

@@ -1,17 +1,30 @@
-//! The structures and flags that clang passes, as of LLVM 19 and 22.
+//! The structures and flags that clang and flang pass, as of LLVM 19 and 22.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 
 #[repr(C)]
 pub struct Ident {
-    _reserved: [i32; 4],
+    _reserved: [i32; 3],
+    source_bytes: i32,
     /// `;file;function;line;column;;`
     pub source: *const c_char,
 }
 
 impl Ident {
-    pub const UNKNOWN: Self =
-        Self { _reserved: [0, 2, 0, 0], source: c";unknown;unknown;0;0;;".as_ptr() };
+    const NOWHERE: &CStr = c";unknown;unknown;0;0;;";
+    pub const UNKNOWN: Self = Self::at(Self::NOWHERE.as_ptr());
+
+    pub const fn at(source: *const c_char) -> Self {
+        Self { _reserved: [0, 2, 0], source_bytes: 0, source }
+    }
+
+    /// Whether the compiler recorded no position.
+    #[inline]
+    pub fn is_nowhere(&self) -> bool {
+        // SAFETY: the compiler's string.
+        self.source_bytes as usize == Self::NOWHERE.count_bytes()
+            && unsafe { CStr::from_ptr(self.source) } == Self::NOWHERE
+    }
 }
 
 /// A `declare mapper`: it pushes the components of one list item onto `handle`.

@@ -11,6 +11,7 @@ struct share {
 struct share __diomp_flang_share(int among, u64 iterations);
 void __diomp_flang_end_loop(void);
 int __diomp_flang_is_on_host(const void *address);
+int __diomp_flang_thread_limit(void);
 
 #define INLINE __attribute__((always_inline))
 
@@ -51,5 +52,8 @@ int omp_is_initial_device(void) {
   return known;
 }
 
-/* As a program without omp_lib calls it. */
+int omp_get_thread_limit(void) { return __diomp_flang_thread_limit(); }
+
+/* As a program without omp_lib calls them. */
+int omp_get_thread_limit_(void) { return omp_get_thread_limit(); }
 int omp_is_initial_device_(void) { return omp_is_initial_device(); }

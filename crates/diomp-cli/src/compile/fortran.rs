@@ -17,6 +17,8 @@ use std::{fs, io};
 const OPENMP_VERSION: &str = "-fopenmp-version=52";
 /// What flang then says in each of its steps. No option turns it off.
 const VERSION_WARNING: &[u8] = b"OpenMP support for version 52 in flang is still incomplete";
+/// Without it flang refuses `private` and `firstprivate` on `target`.
+const PRIVATE_ON_TARGET: [&str; 2] = ["-mmlir", "--enable-delayed-privatization-staging"];
 const INLINED_SOURCE: &str = include_str!("flang_inlined.c");
 const INLINED: &str = "inlined.bc";
 
@@ -45,6 +47,7 @@ pub fn flags(
     for directory in [&compiled, &runtime.include_dir()] {
         flags.extend(["-I".into(), directory.into()]);
     }
+    flags.extend(PRIVATE_ON_TARGET.map(OsString::from));
     flags.extend(super::POSITIONS.map(OsString::from));
     if !for_gpu {
         let inlined = ["-mlink-builtin-bitcode".into(), compiled.join(INLINED).into()];

@@ -41,14 +41,27 @@ impl Toolchain {
             let mut gpus = targets.gpus.iter();
             gpus.try_for_each(|gpu| toolkits::device_runtime(llvm, gpu, request).map(drop))
         };
-        let fits = |llvm: &Llvm| has_runtimes(llvm).and_then(|()| check_same_llvm(llvm, &units));
         let llvm = match language {
-            Language::Fortran => Llvm::choose_with_flang(fits)?,
-            Language::C | Language::Cxx => Llvm::choose_for(fits)?,
+            Language::Fortran => Llvm::choose_with_flang(|llvm| {
+                has_runtimes(llvm).map_err(|_| no_fortran_for_gpus(llvm))?;
+                check_same_llvm(llvm, &units)
+            })?,
+            Language::C | Language::Cxx => Llvm::choose_for(|llvm| {
+                has_runtimes(llvm).and_then(|()| check_same_llvm(llvm, &units))
+            })?,
         };
         let toolkits = toolkits::find(&llvm, &targets, request)?;
         Ok(Self { llvm, targets, toolkits })
     }
+}
+
+/// The usual remedy, Debian's LLVM 19, has no flang that would do.
+fn no_fortran_for_gpus(llvm: &Llvm) -> Error {
+    Error::new(
+        ErrorKind::System,
+        format!("Fortran for a GPU needs a device runtime, which {:?} lacks", llvm.prefix),
+        format!("Set {} to an LLVM {} that has flang and one", llvm::CHOICE, llvm.version),
+    )
 }
 
 /// clang links the images of every object, whatever the options say, and does not mind if a

@@ -86,6 +86,10 @@ fn check_compilers() -> Option<usize> {
             Err(error) => row(&format!("LLVM {version}"), error),
         }
     }
+    match Llvm::choose_with_flang(|_| Ok(())).and_then(|llvm| llvm.flang()) {
+        Ok(flang) => row("diomp fc", flang.display()),
+        Err(error) => row("diomp fc", error),
+    }
     devices
 }
 

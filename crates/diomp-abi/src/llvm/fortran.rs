@@ -1,0 +1,93 @@
+//! flang's source positions and names, which differ from clang's.
+
+use super::clauses::Clauses;
+use super::images;
+use super::source::text;
+use super::types::Ident;
+use diomp_runtime::Label;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::ffi::{CString, c_char};
+
+/// What it records in place of a directive's file.
+pub const FILE: &str = "FIRModule";
+
+struct Position(Option<&'static Ident>);
+// SAFETY: it points to constant data.
+unsafe impl Send for Position {}
+
+static KERNELS: Mutex<FxHashMap<usize, Position>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// flang gives a launch no position, but the kernel's name has its procedure and line.
+#[inline(never)]
+pub fn kernel_position(region: usize) -> Option<&'static Ident> {
+    if let Some(known) = KERNELS.lock().get(&region) {
+        return known.0;
+    }
+    let position = images::kernel_name(region).and_then(|name| {
+        let line = name.rsplit_once("_l")?.1.split('_').next()?;
+        let source = CString::new(format!(";{FILE};{name};{line};1;;")).ok()?;
+        Some(&*Box::leak(Box::new(Ident::at(source.into_raw()))))
+    });
+    KERNELS.lock().insert(region, Position(position));
+    position
+}
+
+pub fn forget_kernels() {
+    KERNELS.lock().clear();
+}
+
+/// The procedure in flang's name for it, or for one of its kernels or outlined regions.
+pub fn procedure(function: &str) -> String {
+    let function = function.split("..").next().unwrap_or_default();
+    let kernel = function.strip_prefix("__omp_offloading_");
+    let host = kernel.and_then(|it| Some(it.splitn(3, '_').nth(2)?.rsplit_once("_l")?.0));
+    let name = host.unwrap_or(function);
+    match name.strip_prefix("_Q") {
+        // Capitals part the names of module, host and procedure, which are in small letters.
+        Some(mangled) => mangled.rsplit(char::is_uppercase).next().unwrap_or_default().to_owned(),
+        // The main program's name is in capitals.
+        None if name.contains(char::is_uppercase) => "main".to_owned(),
+        None => name.strip_suffix('_').unwrap_or(name).to_owned(),
+    }
+}
+
+/// The variable in flang's `;file;variable;line;column;;`, whose position is its declaration's.
+fn variable_in(name: &str) -> Option<String> {
+    let variable = name.strip_suffix(";;")?.rsplit(';').nth(2)?;
+    (variable != "unknown").then(|| variable.to_owned())
+}
+
+/// An array with a descriptor is several items, of which the one for its elements has no name.
+///
+/// # Safety
+/// `name` is null, or one of the compiler's item names.
+pub unsafe fn label(clauses: Clauses, index: usize, name: *const c_char) -> Label {
+    let parent = clauses.iter().nth(index).and_then(|clause| clauses.iter().nth(clause.parent()?));
+    // SAFETY: the compiler's names.
+    let names = unsafe { [text(name), parent.and_then(|parent| text(parent.name))] };
+    let variable = names.iter().flatten().find_map(|name| variable_in(name));
+    let what = variable.map_or("a list item".into(), |variable| format!("`{variable}`"));
+    let position = clauses.directive.position();
+    let line = position.as_ref().map(|(line, _)| line.clone());
+    // The declaration's file tells apart procedures of the same name.
+    Label::new(what, position.map(|position| (position, index, names))).at(line)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_function_is_named_as_its_procedure() {
+        for (function, procedure) in [
+            ("SOLVER", "main"),
+            ("__omp_offloading_fe00_98cb92__QQmain_l10", "main"),
+            ("__omp_offloading_fe00_98cb92__QMgridPhalo_left_l10", "halo_left"),
+            ("__omp_offloading_fe00_98cb92_axpy__l3", "axpy"),
+            ("_QMgridPstep..omp_par.2", "step"),
+            ("step", "step"),
+        ] {
+            assert_eq!(super::procedure(function), procedure);
+        }
+    }
+}

@@ -1,0 +1,237 @@
+! OpenMP's constructs and Fortran's kinds of array, on the CPU device.
+module device_cases
+  use iso_c_binding
+  use omp_lib
+  implicit none
+  integer, parameter :: n = 1000
+  real(8), allocatable :: kept(:)
+  integer :: scale = 2
+  !$omp declare target(kept, scale)
+
+  type field
+    integer :: cells
+    real(8), allocatable :: values(:)
+  end type
+contains
+  subroutine check(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+    if (.not. holds) error stop what
+  end subroutine
+
+  ! The paper's four ways to write it.
+  subroutine daxpy(a, x, y)
+    real(8) :: a, x(n), y(n)
+    integer :: i
+    !$omp parallel do
+    do i = 1, n
+      y(i) = a * x(i) + y(i)
+    end do
+    !$omp target parallel do
+    do i = 1, n
+      y(i) = a * x(i) + y(i)
+    end do
+    !$omp target parallel do schedule(static, 1)
+    do i = 1, n
+      y(i) = a * x(i) + y(i)
+    end do
+    !$omp target teams distribute parallel do
+    do i = 1, n
+      y(i) = a * x(i) + y(i)
+    end do
+  end subroutine
+
+  subroutine loops()
+    integer :: i, j, last, seen(n), grid(7, 5), offset
+    integer(8) :: wide, total
+    real(8) :: x(n), y(n), largest
+    x = [(i, i = 1, n)]
+    y = 1
+    call daxpy(0.5d0, x, y)
+    call check(all(y == 2 * x + 1), "daxpy")
+
+    seen = 0
+    !$omp target parallel do num_threads(3) lastprivate(last) map(from: last)
+    do i = n, 1, -3
+      seen(i) = seen(i) + 1 + omp_get_thread_num()
+      last = i
+    end do
+    call check(last == 1 .and. count(seen > 0) == 334 .and. maxval(seen) == 3, "three threads")
+
+    offset = 10
+    !$omp target teams distribute parallel do collapse(2) firstprivate(offset)
+    do j = 1, 5
+      do i = 1, 7
+        grid(i, j) = offset * j + i
+      end do
+    end do
+    call check(all(grid == reshape([((10 * j + i, i = 1, 7), j = 1, 5)], [7, 5])), "collapse")
+
+    total = 0
+    largest = 0
+    !$omp target teams distribute parallel do reduction(+: total) reduction(max: largest)
+    do wide = 2_8**32 + 1, 2_8**32 + n
+      total = total + wide
+      largest = max(largest, x(wide - 2_8**32))
+    end do
+    call check(total == 2_8**32 * n + 500500 .and. largest == n, "reductions")
+
+    !$omp target teams distribute parallel do reduction(+: total)
+    do i = 1, 0
+      total = total + 1
+    end do
+    call check(total == 2_8**32 * n + 500500, "an empty loop")
+  end subroutine
+
+  subroutine teams()
+    integer :: i, owner(n), total, threads, limit
+    total = 0
+    !$omp target teams distribute num_teams(2) reduction(+: total)
+    do i = 1, n
+      owner(i) = omp_get_team_num()
+      total = total + i
+    end do
+    call check(total == 500500 .and. sum(owner) == n / 2, "two teams")
+
+    !$omp target teams thread_limit(2) map(from: threads, limit)
+    !$omp parallel num_threads(5)
+    !$omp single
+    threads = omp_get_num_threads()
+    limit = omp_get_thread_limit()
+    !$omp end single
+    !$omp end parallel
+    !$omp end target teams
+    call check(threads == 2 .and. limit == 2, "thread_limit")
+  end subroutine
+
+  subroutine synchronization()
+    integer :: i, a(n), b(n), taken, threads
+    interface
+      subroutine usleep(microseconds) bind(c)
+        import
+        integer(c_int), value :: microseconds
+      end subroutine
+    end interface
+    a = 0
+    taken = 0
+    !$omp target parallel num_threads(3) map(tofrom: taken)
+    if (omp_get_thread_num() == 0) call usleep(20000)
+    !$omp do
+    do i = 1, n
+      a(i) = i
+    end do
+    !$omp do
+    do i = 1, n
+      b(i) = a(n + 1 - i)
+    end do
+    !$omp do ordered
+    do i = 1, n
+      !$omp ordered
+      taken = taken + 1
+      a(taken) = i
+      !$omp end ordered
+    end do
+    !$omp end target parallel
+    call check(all(b == [(i, i = n, 1, -1)]), "the barrier after a loop")
+    call check(all(a == [(i, i = 1, n)]), "ordered on the device")
+
+    taken = 0
+    !$omp parallel do ordered schedule(dynamic) num_threads(3)
+    do i = 1, n
+      !$omp ordered
+      taken = taken + 1
+      b(taken) = i
+      !$omp end ordered
+    end do
+    call check(all(a == b), "ordered on the host")
+
+    !$omp target parallel if(parallel: n < 0) map(from: threads)
+    threads = omp_get_num_threads()
+    !$omp end target parallel
+    call check(threads == 1, "if")
+  end subroutine
+
+  subroutine enter(a)
+    real(8) :: a(:)
+    !$omp target enter data map(to: a)
+  end subroutine
+
+  subroutine add_one(a)
+    real(8) :: a(:)
+    integer :: i
+    !$omp target teams distribute parallel do
+    do i = 1, size(a)
+      a(i) = a(i) + 1
+    end do
+  end subroutine
+
+  subroutine leave(a)
+    real(8) :: a(:)
+    !$omp target exit data map(from: a)
+  end subroutine
+
+  subroutine arrays()
+    real(8), allocatable, target :: a(:), b(:)
+    real(8), pointer :: p(:)
+    type(field) :: f
+    logical :: on_host
+    integer :: i
+    !$omp target map(from: on_host)
+    on_host = omp_is_initial_device()
+    !$omp end target
+    call check(omp_is_initial_device() .and. .not. on_host, "omp_is_initial_device")
+
+    allocate(a(-2:n), b(n), source=1d0)
+    call enter(a)
+    call enter(b)
+    call add_one(a)
+    call add_one(b(3:9))
+    call check(all(a == 1), "the device has its own copy")
+    call leave(a)
+    call leave(b)
+    call check(all(a == 2) .and. sum(b) == n + 7, "dummies of assumed shape")
+
+    !$omp target data map(a, b)
+    do i = 1, 3
+      p => a
+      if (i == 2) p => b
+      !$omp target
+      p(1) = p(1) + 10
+      !$omp end target
+    end do
+    !$omp end target data
+    call check(a(1) == 22 .and. b(1) == 11, "a pointer")
+
+    f = field(n, b)
+    !$omp target teams distribute parallel do map(f)
+    do i = 1, f%cells
+      f%values(i) = i
+    end do
+    call check(sum(f%values) == 500500, "an allocatable component")
+
+    allocate(kept(n), source=3d0)
+    scale = 5
+    !$omp target enter data map(to: kept)
+    !$omp target update to(scale)
+    !$omp target nowait
+    call rescale()
+    !$omp end target
+    !$omp taskwait
+    !$omp target exit data map(from: kept)
+    call check(all(kept == 15), "a module's variables")
+  end subroutine
+
+  subroutine rescale()
+    !$omp declare target
+    kept(:) = scale * kept
+  end subroutine
+end module
+
+program device
+  use device_cases
+  call loops()
+  call teams()
+  call synchronization()
+  call arrays()
+  print '(a)', "done"
+end program
