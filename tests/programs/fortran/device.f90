@@ -1,4 +1,5 @@
-! OpenMP's constructs and Fortran's kinds of array, on the CPU device.
+! OpenMP's constructs and Fortran's kinds of array, on the CPU device. With an argument, it
+! maps an array that has gaps.
 module device_cases
   use iso_c_binding
   use omp_lib
@@ -229,6 +230,8 @@ end module
 
 program device
   use device_cases
+  real(8) :: gaps(6) = 0
+  if (command_argument_count() > 0) call add_one(gaps(::2))
   call loops()
   call teams()
   call synchronization()

@@ -17,6 +17,11 @@ fn constructs_and_arrays() {
 }
 
 #[test]
+fn an_array_with_gaps_is_not_mapped_as_if_it_had_none() {
+    program("device").bare().arg("gaps").run().failure(&["target at add_one:", "has gaps"]);
+}
+
+#[test]
 fn the_module_on_every_route() {
     let api = program("api");
     assert_eq!(api.bare().run().success(), "done\n");

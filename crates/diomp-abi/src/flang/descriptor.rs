@@ -8,7 +8,7 @@ use diomp_runtime::{Error, Result};
 struct Header {
     address: usize,
     element_bytes: usize,
-    _version: i32,
+    version: i32,
     rank: u8,
     type_code: i8,
     _attribute: u8,
@@ -40,6 +40,19 @@ pub struct Extent {
 pub struct Descriptor(std::ptr::NonNull<Header>);
 
 impl Descriptor {
+    const VERSION: i32 = 20240719;
+
+    /// The descriptor whose first word, its address, is at `place`. A `character` has none.
+    ///
+    /// # Safety
+    /// flang has passed `place` as the pointer to a list item, and the result lasts no longer.
+    pub unsafe fn behind(place: usize) -> Option<Self> {
+        let descriptor = Self(std::ptr::NonNull::new(place as *mut Header)?);
+        // SAFETY: a descriptor, or an address and a length on the stack, which goes on after them.
+        let version = unsafe { (&raw const (*descriptor.0.as_ptr()).version).read_volatile() };
+        (version == Self::VERSION).then_some(descriptor)
+    }
+
     fn header(&self) -> &Header {
         // SAFETY: only the compiler makes one, and it lasts for the call.
         unsafe { self.0.as_ref() }

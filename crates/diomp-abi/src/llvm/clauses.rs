@@ -1,5 +1,6 @@
 //! From the compiler's arrays to the data environment's list items, with mappers expanded.
 
+use super::fortran;
 use super::source::{Directive, Labels};
 use super::types::{Arrays, Mapper, flag};
 use crate::translated::Hooks;
@@ -91,6 +92,10 @@ impl Clauses {
                 continue;
             }
             let mut push = |labels: &mut Option<Labels>, part: &Clause| {
+                if part.has(flag::PTR_AND_OBJ) && self.directive.is_fortran() {
+                    *labels = None;
+                    fortran::refuse_gaps(self, index, part);
+                }
                 let labels = labels.get_or_insert_with(|| Labels::lock(self));
                 // SAFETY: the compiler's names.
                 items

@@ -1,10 +1,12 @@
 //! flang's source positions and names, which differ from clang's.
 
-use super::clauses::Clauses;
+use super::clauses::{Clause, Clauses};
 use super::images;
 use super::source::text;
 use super::types::Ident;
-use diomp_runtime::Label;
+use crate::failure::end_job;
+use crate::flang::descriptor::Descriptor;
+use diomp_runtime::{Error, Label};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::ffi::{CString, c_char};
@@ -32,6 +34,19 @@ pub fn kernel_position(region: usize) -> Option<&'static Ident> {
     });
     KERNELS.lock().insert(region, Position(position));
     position
+}
+
+/// flang takes any array's elements to be adjacent, so it would move others than those of a pointer
+/// or dummy argument that has gaps.
+pub fn refuse_gaps(clauses: Clauses, index: usize, pointee: &Clause) {
+    // SAFETY: the compiler's pointer.
+    let array = unsafe { Descriptor::behind(pointee.base) };
+    if pointee.size > 0 && array.is_some_and(|it| it.address() != 0 && !it.is_contiguous()) {
+        let cause =
+            format!("{} has gaps between its elements", clauses.label(index, pointee).name());
+        let remedy = "Pass or point at contiguous elements, or declare the dummy `contiguous`";
+        end_job(clauses.directive, &Error::argument(cause, remedy));
+    }
 }
 
 pub fn forget_kernels() {

@@ -30,9 +30,11 @@ impl Directive {
     }
 
     pub fn is_fortran(self) -> bool {
-        // SAFETY: the compiler's string.
-        let source = self.ident.and_then(|ident| unsafe { text(ident.source) });
-        source.is_some_and(|source| source.split(';').nth(1) == Some(fortran::FILE))
+        // SAFETY: the compiler's string, which starts with a semicolon.
+        self.ident.is_some_and(|ident| unsafe {
+            let (file, bytes) = (fortran::FILE.as_ptr().cast(), fortran::FILE.len());
+            !ident.source.is_null() && libc::strncmp(ident.source.add(1), file, bytes) == 0
+        })
     }
 
     /// `file:line`, or in Fortran `procedure:line`, and the column.
