@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit as a user would, with `cargo install --git`, removes the sources and the
-# build, and then builds and runs the seismic solver. `./dev check-install` runs it.
+# build, and then builds and runs the seismic solver, and a project with autoconf and libtool.
+# `./dev check-install` runs it.
 set -euo pipefail
 checkout=$(dirname "$(readlink -f "$0")")/..
 cargo_home=${CARGO_HOME:-$HOME/.cargo}
@@ -9,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 git clone --quiet "$checkout" source
-cp -R source/apps apps
+cp -R source/apps source/crates/diomp-cli/tests/command/programs/project .
 # A home of its own for cargo's copy of the repository, with the user's registry and settings.
 mkdir cargo
 for name in config.toml config registry; do
@@ -20,8 +21,13 @@ CARGO_HOME=$work/cargo CARGO_TARGET_DIR=$work/build \
 rm -rf source cargo build
 
 export PATH=$work/installed/bin:$PATH DIOMP_CACHE_DIR=$work/cache
-diompcxx --version >/dev/null
 diomp cc -O2 apps/seismic/*.c -lm -o seismic
 [[ $(ldd seismic) == *"$work/cache/"* ]]
 diomp run -n 2 ./seismic --verify
+
+cd project
+autoreconf --install 2>/dev/null
+./configure --quiet CC=diompcc CXX=diompcxx FC=diompfc
+make --silent --jobs
+[[ $(diomp run -n 2 ./parts) == $'18\n18' ]]
 echo "cargo install alone gives a working diomp"

@@ -211,7 +211,9 @@ impl Writer {
         directory.0.allocate((SLOTS + old * SLOT_WORDS) * 8..(SLOTS + new * SLOT_WORDS) * 8)?;
         directory.change(|_| {
             let words = directory.0.words();
-            valgrind::expose(&words[BUCKETS..BUCKETS + old]).iter().for_each(|bucket| bucket.store(0, Relaxed));
+            valgrind::expose(&words[BUCKETS..BUCKETS + old])
+                .iter()
+                .for_each(|bucket| bucket.store(0, Relaxed));
             words[BUCKET_COUNT].store(new as u64, Relaxed);
             (0..old).for_each(|number| directory.link(number));
         });

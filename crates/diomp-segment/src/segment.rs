@@ -212,7 +212,11 @@ impl Segment {
                 None => {
                     // Doubling keeps the chunks few, and peers attach each one only once.
                     let reserved = state.regions.iter().map(|(_, region)| region.size()).sum();
-                    let least = if valgrind::is_running() { FIRST_CHUNK_UNDER_VALGRIND } else { FIRST_CHUNK };
+                    let least = if valgrind::is_running() {
+                        FIRST_CHUNK_UNDER_VALGRIND
+                    } else {
+                        FIRST_CHUNK
+                    };
                     Region::new(&Cpu, needed.max(reserved).max(least), 0)?
                 }
             };

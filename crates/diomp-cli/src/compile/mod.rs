@@ -172,8 +172,9 @@ impl Compiler {
     /// The program, and of our flags only those that find headers or choose among them.
     pub fn parser(&self) -> Vec<OsString> {
         let directories = self.flags.windows(2).filter(|pair| pair[0] == "-isystem").flatten();
-        let is_macro =
-            |flag: &&OsString| *flag == FOR_GPU || *flag == OWN_MACRO || flag.to_string_lossy().starts_with(OPENACC);
+        let is_macro = |flag: &&OsString| {
+            *flag == FOR_GPU || *flag == OWN_MACRO || flag.to_string_lossy().starts_with(OPENACC)
+        };
         let flags = directories.chain(self.flags.iter().filter(is_macro));
         [self.program.clone().into()].into_iter().chain(flags.cloned()).collect()
     }
@@ -229,7 +230,8 @@ fn compile_flags(
 /// `configure` takes every object and every `-L`, `-l` or `-R` that `-v` shows for part of the
 /// compiler's own library. That would include the device link's temporary files, and `-Rpass`.
 fn for_host_alone(flags: &[OsString]) -> Vec<OsString> {
-    let is_kept = |word: &Word| !targets::is_target_option(*word) && !POSITIONS.contains(&word.option());
+    let is_kept =
+        |word: &Word| !targets::is_target_option(*word) && !POSITIONS.contains(&word.option());
     classify(flags).into_iter().filter(is_kept).flat_map(Word::as_written).collect()
 }
 

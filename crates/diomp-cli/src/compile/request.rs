@@ -65,8 +65,7 @@ impl Request {
         let is_own = |word: &Word| {
             [STOCK, REMARKS].contains(&word.option()) || Show::named(word.option()).is_some()
         };
-        let (own, kept): (Vec<_>, Vec<_>) =
-            classify(given).into_iter().partition(is_own);
+        let (own, kept): (Vec<_>, Vec<_>) = classify(given).into_iter().partition(is_own);
         let arguments: Vec<_> = kept.into_iter().flat_map(Word::as_written).collect();
         let [stock, remarks] =
             [STOCK, REMARKS].map(|name| own.iter().any(|word| word.option() == name));
@@ -126,9 +125,7 @@ impl Request {
 
     /// Whether this link is how autoconf or libtool learns the compiler's libraries.
     pub fn is_search_for_libraries(&self) -> bool {
-        let is_probe = |word: &Word| {
-            matches!(word, Word::Input(path) if Path::new(path).with_extension("") == Path::new("conftest"))
-        };
+        let is_probe = |word: &Word| matches!(word, Word::Input(path) if Path::new(path).with_extension("") == Path::new("conftest"));
         self.any_of(&["-v"]).is_some() && self.words().iter().any(is_probe)
     }
 

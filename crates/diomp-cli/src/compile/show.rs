@@ -47,16 +47,18 @@ impl Show {
         let program = (self == Self::Command).then(|| command.get_program());
         let words: Vec<_> = program.into_iter().chain(command.get_args()).map(quoted).collect();
         let line = [words.join(&b' '), vec![b'\n']].concat();
-        std::io::stdout().write_all(&line).map(|()| 0).map_err(|error| {
-            Error::system("print the flags", error, "Check where the output goes")
-        })
+        std::io::stdout()
+            .write_all(&line)
+            .map(|()| 0)
+            .map_err(|error| Error::system("print the flags", error, "Check where the output goes"))
     }
 }
 
 /// Only where a shell needs it, because `$(...)` does not remove quotes.
 fn quoted(word: &OsStr) -> Vec<u8> {
     let bytes = word.as_bytes();
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || *byte >= 0x80 || b"%+,-./:=@_".contains(byte);
+    let is_plain =
+        |byte: &u8| byte.is_ascii_alphanumeric() || *byte >= 0x80 || b"%+,-./:=@_".contains(byte);
     if !bytes.is_empty() && bytes.iter().all(is_plain) {
         return bytes.into();
     }

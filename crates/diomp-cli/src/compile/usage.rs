@@ -17,6 +17,9 @@ pub fn describe(command: Command) -> Command {
             .help("Build for a GPU such as sm_90, gfx90a or native, and not the CPU device"),
         flag("stock", "Build for plain LLVM, without diomp"),
         flag("remarks", "Explain how extended and OpenACC directives are translated"),
-        flag("show", "Print the compiler's command line and stop. Also --showme:compile and --showme:link"),
+        flag(
+            "show",
+            "Print the compiler's command line and stop. Also --showme:compile and --showme:link",
+        ),
     ])
 }

@@ -107,7 +107,8 @@ fn make_directories(path: &Path) -> io::Result<()> {
 /// With the directories of diomp's own that it leaves empty.
 fn remove(prefix: &Path, path: &Path) -> Result<()> {
     let file = prefix.join(path);
-    if let Some(error) = fs::remove_file(&file).err().filter(|it| it.kind() != ErrorKind::NotFound) {
+    if let Some(error) = fs::remove_file(&file).err().filter(|it| it.kind() != ErrorKind::NotFound)
+    {
         return Err(cannot("remove", &file)(error));
     }
     let own = path.ancestors().skip(1).filter(|folder| folder.iter().any(|name| name == "diomp"));

@@ -191,7 +191,8 @@ impl Job {
 
     fn serve(&mut self, rank: usize) {
         for request in self.ranks[rank].requests() {
-            if self.debugged == Some(rank) && self.size > 1 && self.pmi.joins_again(rank, &request) {
+            if self.debugged == Some(rank) && self.size > 1 && self.pmi.joins_again(rank, &request)
+            {
                 let _ = self.ranks[rank].socket.shutdown(std::net::Shutdown::Both);
                 return self.fail(Cause::Restarted { rank });
             }
@@ -227,7 +228,8 @@ impl Job {
             if !is_gone {
                 None
             } else if self.debugged == Some(rank) {
-                let is_needed = waiting.is_some() || self.pmi.is_active(rank) && !running.is_empty();
+                let is_needed =
+                    waiting.is_some() || self.pmi.is_active(rank) && !running.is_empty();
                 is_needed.then_some(Cause::DebuggerLeft { rank })
             } else if self.pmi.is_active(rank) {
                 running.iter().any(|&other| other != rank).then_some(Cause::Vanished { rank })

@@ -48,7 +48,8 @@ impl Runtime {
             Ok(_) => format!("{path:?} is damaged, or belongs to another build of diomp"),
             Err(error) => format!("cannot read {path:?}: {error}"),
         };
-        let remedy = format!("Install the package again, or run `diomp install --prefix {prefix:?}`");
+        let remedy =
+            format!("Install the package again, or run `diomp install --prefix {prefix:?}`");
         Err(Error::new(ErrorKind::System, cause, remedy))
     }
 

@@ -2,9 +2,7 @@
 
 use crate::support::{DIOMP, Run, Scratch};
 use diomp_base::MAX_RANKS;
-use rustix::pty::{self, OpenptFlags};
 use rustix::thread::{CpuSet, sched_getaffinity};
-use std::fs::File;
 use std::io::Write;
 
 #[test]
@@ -153,12 +151,7 @@ fn only_rank_0_reads_standard_input() {
 
 #[test]
 fn a_terminal_gives_rank_0_its_input_and_every_rank_one_ctrl_c() {
-    let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC);
-    let mut keyboard = File::from(keyboard.unwrap());
-    pty::unlockpt(&keyboard).unwrap();
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let terminal = pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap();
-
+    let (mut keyboard, terminal) = crate::support::terminal();
     let scratch = Scratch::new();
     let script = r#"
         trap 'echo interrupted' INT

@@ -1,9 +1,11 @@
 //! A scratch directory to run commands in, with a limit on every wait.
 
 use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty::{self, OpenptFlags};
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
 use std::io::Read;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -84,6 +86,13 @@ impl Scratch {
         command
     }
 
+    /// A script that stops at its first failure, in which `$SOURCE` is the repository.
+    pub fn script(&self, script: &str) -> Command {
+        let mut command = self.shell(&format!("set -euo pipefail\n{script}"));
+        command.env("SOURCE", concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
+        command
+    }
+
     /// The live processes that descend from a command of this directory.
     pub fn processes(&self) -> Vec<Pid> {
         let mark = format!("TEST_SCRATCH={}", self.0.path().display());
@@ -93,6 +102,15 @@ impl Scratch {
         });
         marked.filter_map(|e| Pid::from_raw(e.file_name().to_str()?.parse().ok()?)).collect()
     }
+}
+
+/// A terminal's keyboard, and the side that programs use.
+pub fn terminal() -> (File, OwnedFd) {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let keyboard = File::from(pty::openpt(flags).unwrap());
+    pty::unlockpt(&keyboard).unwrap();
+    let terminal = pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap();
+    (keyboard, terminal)
 }
 
 impl Drop for Scratch {

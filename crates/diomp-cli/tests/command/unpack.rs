@@ -42,7 +42,9 @@ fn first_uses_may_race() {
     let scratch = Scratch::new();
     let racers: Vec<_> = (0..8).map(|_| scratch.diomp(PREPROCESS).start()).collect();
     racers.into_iter().for_each(|racer| _ = racer.finish().quietly());
-    let files = scratch.shell("find home -type f -not -name '*.h' -printf '%f\n'").run();
+    let files = scratch
+        .shell("find home -type f -not -name '*.h' -not -name '*.supp' -printf '%f\n'")
+        .run();
     assert_eq!(files.quietly(), "libdiomp.so\n");
 }
 
