@@ -6,27 +6,36 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub const DEVICE_MEMORY: &str = "DIOMP_DEVICE_MEMORY";
-pub const STATS: &str = "DIOMP_STATS";
-pub const TRACE: &str = "DIOMP_TRACE";
-pub const TRACE_EVENTS: &str = "DIOMP_TRACE_EVENTS";
-pub const PROFILE: &str = "DIOMP_PROFILE";
-pub const HOLD_TRANSFERS: &str = "DIOMP_HOLD_TRANSFERS";
-pub const TRANSPORT: &str = "DIOMP_TRANSPORT";
-pub const COLLECTIVES: &str = "DIOMP_COLLECTIVES";
-pub const PROVIDER: &str = "DIOMP_PROVIDER";
-pub const INTERFACE: &str = "DIOMP_INTERFACE";
-pub const NODE: &str = "DIOMP_NODE";
-pub const WARN_AFTER: &str = "DIOMP_WARN_AFTER";
-pub const TIMEOUT: &str = "DIOMP_TIMEOUT";
-pub const PEER_TIMEOUT: &str = "DIOMP_PEER_TIMEOUT";
-pub const IO_STRATEGY: &str = "DIOMP_IO_STRATEGY";
-pub const IO_TIMEOUT: &str = "DIOMP_IO_TIMEOUT";
-pub const IO_RETRIES: &str = "DIOMP_IO_RETRIES";
-pub const MAX_PIXELS: &str = "DIOMP_MAX_PIXELS";
-pub const SMART_RETURN: &str = "DIOMP_SMART_RETURN";
-pub const REMARKS: &str = "DIOMP_REMARKS";
-pub const CHECK: &str = "DIOMP_CHECK";
+macro_rules! variables {
+    ($($name:ident = $variable:literal,)*) => {
+        $(pub const $name: &str = $variable;)*
+        pub const ALL: &[&str] = &[$($name),*];
+    };
+}
+
+variables! {
+    DEVICE_MEMORY = "DIOMP_DEVICE_MEMORY",
+    STATS = "DIOMP_STATS",
+    TRACE = "DIOMP_TRACE",
+    TRACE_EVENTS = "DIOMP_TRACE_EVENTS",
+    PROFILE = "DIOMP_PROFILE",
+    HOLD_TRANSFERS = "DIOMP_HOLD_TRANSFERS",
+    TRANSPORT = "DIOMP_TRANSPORT",
+    COLLECTIVES = "DIOMP_COLLECTIVES",
+    PROVIDER = "DIOMP_PROVIDER",
+    INTERFACE = "DIOMP_INTERFACE",
+    NODE = "DIOMP_NODE",
+    WARN_AFTER = "DIOMP_WARN_AFTER",
+    TIMEOUT = "DIOMP_TIMEOUT",
+    PEER_TIMEOUT = "DIOMP_PEER_TIMEOUT",
+    IO_STRATEGY = "DIOMP_IO_STRATEGY",
+    IO_TIMEOUT = "DIOMP_IO_TIMEOUT",
+    IO_RETRIES = "DIOMP_IO_RETRIES",
+    MAX_PIXELS = "DIOMP_MAX_PIXELS",
+    SMART_RETURN = "DIOMP_SMART_RETURN",
+    REMARKS = "DIOMP_REMARKS",
+    CHECK = "DIOMP_CHECK",
+}
 
 const DEFAULT_TRACE_EVENTS: u64 = 1_000_000;
 const DEFAULT_WARN_AFTER: Duration = Duration::from_secs(30);

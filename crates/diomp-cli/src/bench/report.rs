@@ -8,8 +8,14 @@ use serde_json::{Value, json};
 use std::io::Write;
 
 /// The settings that change a figure, besides those that the route shows.
-const SETTINGS: [&str; 4] =
-    [settings::COLLECTIVES, settings::HOLD_TRANSFERS, settings::STATS, settings::CHECK];
+const SETTINGS: [&str; 6] = [
+    settings::COLLECTIVES,
+    settings::HOLD_TRANSFERS,
+    settings::STATS,
+    settings::CHECK,
+    settings::TRACE,
+    settings::PROFILE,
+];
 const HOSTS_SHOWN: usize = 8;
 
 pub struct Row<'a> {

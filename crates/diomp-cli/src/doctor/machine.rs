@@ -2,6 +2,7 @@
 
 use crate::cores::Cores;
 use diomp_base::Bytes;
+use diomp_device::cpu;
 use std::fs;
 
 pub fn cores() -> String {
@@ -20,18 +21,9 @@ pub fn memory() -> String {
     let (Some(total), Some(available)) = (field("MemTotal:"), field("MemAvailable:")) else {
         return "unknown: cannot read /proc/meminfo".into();
     };
-    let limit = cgroup_limit().map(|limit| format!("; the cgroup allows {}", Bytes(limit)));
+    let limit =
+        cpu::spare_in_cgroups().map(|spare| format!("; the cgroup allows {} more", Bytes(spare)));
     format!("{available} available of {total}{}", limit.unwrap_or_default())
-}
-
-fn cgroup_limit() -> Option<usize> {
-    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
-    let group = std::path::Path::new(groups.lines().find_map(|line| line.strip_prefix("0::"))?);
-    let limits = group.ancestors().filter_map(|group| {
-        let limit = fs::read_to_string(format!("/sys/fs/cgroup{}/memory.max", group.display()));
-        limit.ok()?.trim().parse().ok()
-    });
-    limits.min()
 }
 
 pub fn huge_pages() -> String {

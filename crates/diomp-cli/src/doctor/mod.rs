@@ -14,20 +14,6 @@ use diomp_base::{LLVM_VERSIONS, Result, Settings, settings};
 use std::fmt::Display;
 use std::io::Write;
 
-const RUNTIME_SETTINGS: [&str; 11] = [
-    settings::DEVICE_MEMORY,
-    settings::STATS,
-    settings::HOLD_TRANSFERS,
-    settings::TRANSPORT,
-    settings::COLLECTIVES,
-    settings::PROVIDER,
-    settings::INTERFACE,
-    settings::NODE,
-    settings::WARN_AFTER,
-    settings::TIMEOUT,
-    settings::PEER_TIMEOUT,
-];
-
 /// Fails if, as things are set, a program could not be built and run.
 pub fn main() -> Result<u8> {
     heading(concat!("diomp ", env!("CARGO_PKG_VERSION")));
@@ -106,7 +92,8 @@ fn try_llvm(llvm: &Llvm, role: &str) -> Option<usize> {
 
 fn check_settings() -> bool {
     heading("\nSettings");
-    for name in [llvm::CHOICE, runtime::CACHE_DIR].into_iter().chain(RUNTIME_SETTINGS) {
+    for name in [llvm::CHOICE, runtime::CACHE_DIR].into_iter().chain(settings::ALL.iter().copied())
+    {
         match crate::variable(name) {
             Some(value) => row(name, format_args!("{value:?}")),
             None => row(name, "not set"),

@@ -2,7 +2,7 @@
 
 use crate::compile::{Compiler, Language, Request, Toolchain};
 use crate::llvm::Llvm;
-use diomp_base::{Error, ErrorKind, Result};
+use diomp_base::{Error, ErrorKind, Result, settings};
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
@@ -31,8 +31,8 @@ pub fn count_devices(llvm: &Llvm) -> Result<usize> {
 
     let mut run = Command::new("/proc/self/exe");
     run.args(["run", "-n", "2"]).arg(program);
-    // The settings are checked apart, and the user's statistics must not be overwritten.
-    for name in super::RUNTIME_SETTINGS {
+    // The settings are checked apart, and the user's statistics and trace must not be overwritten.
+    for name in settings::ALL {
         run.env_remove(name);
     }
     let remedy =

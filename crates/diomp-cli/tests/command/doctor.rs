@@ -6,12 +6,14 @@ use diomp_base::LLVM_VERSIONS;
 #[test]
 fn a_healthy_machine_is_reported_in_full() {
     let scratch = Scratch::new();
-    let report = scratch.diomp("doctor").env("DIOMP_STATS", "stats-%r.json").run().quietly();
+    let mut doctor = scratch.diomp("doctor");
+    doctor.env("DIOMP_STATS", "stats-%r.json").env("DIOMP_TRACE", "trace.json");
+    let report = doctor.run().quietly();
     assert_eq!(report.matches("ran on 2 ranks").count(), LLVM_VERSIONS.len(), "{report}");
     for part in ["libdiomp.so", "cores", "huge pages", "shared memory", "stats-%r.json", "Ready."] {
         assert!(report.contains(part), "{part} in {report}");
     }
-    for part in ["(sm_90)", "CUDA in /", "(gfx90a)", "device libraries in /"] {
+    for part in ["bin/flang", "(sm_90)", "CUDA in /", "(gfx90a)", "device libraries in /"] {
         assert!(report.contains(part), "{part} in {report}");
     }
     assert_eq!(scratch.shell("ls -A").run().quietly(), "home\n", "it left files behind");

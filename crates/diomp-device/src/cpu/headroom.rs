@@ -18,6 +18,11 @@ pub fn spare_memory() -> Option<usize> {
     let meminfo = read_to_string("/proc/meminfo").unwrap_or_default();
     let machine = field(&meminfo, "MemAvailable:")
         .map(|kib| (kib + field(&meminfo, "SwapFree:").unwrap_or(0)) << 10);
+    spare_in_cgroups().into_iter().chain(machine).min().map(|bytes| bytes.saturating_sub(MARGIN))
+}
+
+/// None if no enclosing cgroup has a limit.
+pub fn spare_in_cgroups() -> Option<usize> {
     let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limited = cgroups.lines().filter_map(|line| {
         let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
@@ -29,7 +34,7 @@ pub fn spare_memory() -> Option<usize> {
         let groups = Path::new(path.trim_start_matches('/')).ancestors();
         groups.filter_map(|group| room(&Path::new(hierarchy.0).join(group), &hierarchy)).min()
     });
-    limited.chain(machine).min().map(|bytes| bytes.saturating_sub(MARGIN))
+    limited.min()
 }
 
 fn room(group: &Path, Hierarchy(_, limit, usage, prefix): &Hierarchy) -> Option<usize> {
