@@ -16,7 +16,7 @@ pub struct Location {
     shown: String,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum Place {
     Path(PathBuf),
     Web(Url),
@@ -46,6 +46,11 @@ impl Location {
     /// The last part of the path, which picks the format.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Whether both are one URL or one absolute path. Links are not followed.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.place == other.place
     }
 
     fn local(path: &[u8], text: &[u8]) -> Result<Self> {
@@ -136,4 +141,19 @@ pub(crate) fn quote(text: &[u8]) -> String {
         }
     }
     quoted + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Location;
+
+    #[test]
+    fn places_are_compared_and_not_how_they_are_shown() {
+        let are_same = |a: &str, b: &str| {
+            let [a, b] = [a, b].map(|text| Location::parse(text.as_bytes()).unwrap());
+            a.is_same_as(&b)
+        };
+        assert!(are_same("f.bin", "./f.bin") && are_same("/a/f.bin", "file:///a/f.bin"));
+        assert!(!are_same("http://localhost/put?name=a", "http://localhost/put?name=b"));
+    }
 }

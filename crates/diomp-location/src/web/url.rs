@@ -9,7 +9,7 @@ use ureq::http::Uri;
 const UNSAFE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
 
 /// An `http` or `https` URL that has a host.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Url(Uri);
 
 impl Url {

@@ -143,7 +143,7 @@ impl Item {
     }
 
     pub fn shares_location(&self, other: &Self) -> bool {
-        self.file.request.location.to_string() == other.file.request.location.to_string()
+        self.file.request.location.is_same_as(&other.file.request.location)
     }
 
     pub fn name(&self) -> String {
