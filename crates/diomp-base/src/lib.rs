@@ -4,6 +4,7 @@
 mod digest;
 mod error;
 pub mod layout;
+pub mod ranges;
 mod ranks;
 mod reduction;
 mod remark;

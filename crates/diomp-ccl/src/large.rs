@@ -1,10 +1,10 @@
 //! The algorithm for each call whose data did not fit in its opening.
 
-use crate::node::{Flow, overlap, windows};
+use crate::node::{Flow, windows};
 use crate::pairs::pairs;
 use crate::{Buffers, Call, Group, Pattern};
+use diomp_base::ranges::{hull, intersection};
 use diomp_base::{Reduction, Result};
-use std::ops::Range;
 
 /// Between nodes, a reduction goes this much at a time, which bounds a leader's scratch.
 const SEGMENT: usize = 4 << 20;
@@ -118,7 +118,7 @@ impl Group {
             let data =
                 if is_for_all { mine[0].dst + segment.start } else { scratch.address + room };
             let wanted = |member| {
-                let part = overlap(&call.wanted(member), &segment);
+                let part = intersection(&call.wanted(member), &segment);
                 if part.is_empty() {
                     0..0
                 } else {
@@ -136,7 +136,8 @@ impl Group {
                 let wanted_on = |nodes| match is_for_all {
                     true => 0..bytes,
                     false => {
-                        hull(self.roster.members_on(nodes).iter().map(|&member| wanted(member)))
+                        let members = self.roster.members_on(nodes).iter();
+                        members.fold(0..0, |all, &member| hull(&wanted(member), &all))
                     }
                 };
                 self.reduce_among_leaders(reduction, (data, scratch.address), bytes, wanted_on)
@@ -171,10 +172,4 @@ impl Group {
         }
         Ok(())
     }
-}
-
-/// The least range that holds all of them.
-fn hull(ranges: impl Iterator<Item = Range<usize>>) -> Range<usize> {
-    let filled = ranges.filter(|range| !range.is_empty());
-    filled.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
 }

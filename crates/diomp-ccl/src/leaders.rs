@@ -2,7 +2,8 @@
 
 use crate::Group;
 use crate::butterfly::{Butterfly, Role};
-use crate::node::{overlap, slice, windows};
+use crate::node::{slice, windows};
+use diomp_base::ranges::intersection;
 use diomp_base::{Reduction, Result};
 use diomp_device::cpu;
 use futures_util::future::{try_join, try_join_all};
@@ -29,7 +30,7 @@ impl Group {
         let (butterfly, node, whole) =
             (Butterfly::new(self.roster.nodes()), self.roster.node, 0..bytes);
         let leader = |node| self.roster.leader(node);
-        let wanted = |part: &Range<usize>, nodes| at(data, &overlap(part, &wanted_on(nodes)));
+        let wanted = |part: &Range<usize>, nodes| at(data, &intersection(part, &wanted_on(nodes)));
         let merge = |part: &Range<usize>, is_lower: bool| {
             let ours = data + part.start;
             let (left, right) = if is_lower { (ours, incoming) } else { (incoming, ours) };

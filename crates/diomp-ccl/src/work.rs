@@ -1,8 +1,8 @@
 //! One rank's part in a call, checked.
 
 use crate::gpus::Holders;
-use crate::node::overlap;
 use crate::{Call, Group, Name, Pattern};
+use diomp_base::ranges::intersection;
 use diomp_base::{Error, ErrorKind, Result};
 use diomp_device::gpu;
 use smallvec::SmallVec;
@@ -140,8 +140,9 @@ fn check_apart(call: &Call, all: Vec<(usize, Buffers)>) -> Result<()> {
         all.iter().flat_map(|a| all.iter().map(move |b| (a, b)))
     {
         let written = own.dst..own.dst + call.dst_bytes(writer);
-        let hits =
-            |start: usize, bytes: usize| !overlap(&written, &(start..start + bytes)).is_empty();
+        let hits = |start: usize, bytes: usize| {
+            !intersection(&written, &(start..start + bytes)).is_empty()
+        };
         let is_shared = own.dst == theirs.dst
             && matches!(pattern, Pattern::Allgather | Pattern::Allreduce | Pattern::Bcast);
         let hits_src = hits(theirs.src, call.src_bytes(other))

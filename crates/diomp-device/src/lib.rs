@@ -76,10 +76,6 @@ pub trait Device: Send + Sync {
     /// `device` is committed memory of this device for `bytes`.
     unsafe fn fill(&self, device: usize, value: u8, bytes: usize);
 
-    /// # Safety
-    /// Each side is the host's memory or this device's, and valid for all the rows.
-    unsafe fn copy_rows(&self, rows: &Rows);
-
     /// The most data that a tile of a loop gains from.
     fn tile_bytes(&self) -> usize;
 

@@ -106,10 +106,6 @@ impl SharedMemory {
         self.base
     }
 
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
     #[inline]
     pub fn words(&self) -> &[AtomicU64] {
         // SAFETY: the mapping is aligned, lives as long as `self`, and any bits are a valid word.
@@ -223,7 +219,7 @@ mod tests {
     fn an_attached_view_shares_bytes_until_they_are_deallocated() {
         let owner = SharedMemory::create("test", 2 * PAGE).unwrap();
         let view = SharedMemory::attach(owner.handle()).unwrap();
-        assert_eq!((view.size(), view.base() % PAGE), (2 * PAGE, 0));
+        assert_eq!((view.size, view.base() % PAGE), (2 * PAGE, 0));
         owner.words()[7].store(42, Relaxed);
         assert_eq!(view.words()[7].load(Relaxed), 42);
         owner.deallocate(0..PAGE);

@@ -9,12 +9,6 @@ pub struct Patience {
     pub retries: u32,
 }
 
-impl Default for Patience {
-    fn default() -> Self {
-        Self { timeout: Some(Duration::from_secs(30)), retries: 3 }
-    }
-}
-
 impl Patience {
     /// The timeout, within what sockets accept and clocks can add.
     pub(crate) fn wait(self) -> Option<Duration> {

@@ -1,4 +1,4 @@
-//! The runtime's own threads, which take none of the program's signals.
+//! Threads that may wait in a system call for good, and so take none of the program's signals.
 
 use diomp_base::{Error, Result};
 

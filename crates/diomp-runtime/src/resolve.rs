@@ -3,6 +3,7 @@
 use crate::Runtime;
 use crate::cache::{CACHE, Cache, Window, local_key};
 use crate::medium::Medium;
+use diomp_base::ranges::intersection;
 use diomp_base::{Error, ErrorKind, Result, layout};
 use diomp_device::gpu;
 use diomp_map::Presence;
@@ -65,7 +66,7 @@ impl Runtime {
                 "Use a buffer mapped by `target data` or `target enter data`, or from ompx_target_alloc",
             ));
         };
-        Ok((buffer, self.window_onto_copy(&copy).within(intersect(view.valid, gap))))
+        Ok((buffer, self.window_onto_copy(&copy).within(intersection(&view.valid, &gap))))
     }
 
     fn window_onto(&'static self, buffer: &Buffer) -> Window {
@@ -172,9 +173,9 @@ impl Runtime {
         let mut copies = Vec::new();
         for (device, environment) in self.environments() {
             match environment.presence(address)? {
-                Presence::Absent(gap) => valid = intersect(valid, gap),
+                Presence::Absent(gap) => valid = intersection(&valid, &gap),
                 Presence::Mapped { host, device: address, label, declared } => {
-                    valid = intersect(valid, host.clone());
+                    valid = intersection(&valid, &host);
                     copies.push(DeviceCopy { device, host, address, label, declared });
                 }
             }
@@ -195,10 +196,6 @@ impl Runtime {
         };
         Ok(HostView { valid: if preferred.is_some() { valid } else { 0..0 }, copy: Some(copy) })
     }
-}
-
-fn intersect(a: Range<usize>, b: Range<usize>) -> Range<usize> {
-    a.start.max(b.start)..a.end.min(b.end)
 }
 
 pub(crate) fn past_the_end(bytes: usize, offset: usize, whose: &str, size: usize) -> Error {

@@ -3,7 +3,7 @@
 
 use diomp_base::{Counter, Stats};
 pub use diomp_device::Way;
-use diomp_device::{Device, Rows, cpu::Cpu, describe_copy};
+use diomp_device::{Device, Rows, cpu::copy_rows, describe_copy};
 use diomp_segment::Label;
 use diomp_trace::{Activity, Kind, Site, span};
 use parking_lot::{Condvar, Mutex};
@@ -197,7 +197,7 @@ impl Shared {
                 let within = |at: usize| at.saturating_sub(before).min(copy.bytes * copy.count);
                 // SAFETY: the caller's contract.
                 part(copy, within(wanted.start), within(wanted.end))
-                    .inspect(|part| unsafe { Cpu.copy_rows(part) });
+                    .inspect(|part| unsafe { copy_rows(part) });
                 before += copy.bytes * copy.count;
             }
         };

@@ -37,10 +37,10 @@ pub use tiles::{Tile, Tiles};
 
 use copier::Copier;
 use diomp_base::Stats;
+use diomp_base::ranges::{hull, overlap};
 use diomp_device::{Device, cpu::is_read_only};
 use diomp_segment::{GlobalMemory, Segment, Space};
 use parking_lot::Mutex;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -130,17 +130,5 @@ impl Smart {
 
     fn device(&self) -> &'static dyn Device {
         self.segment().device()
-    }
-}
-
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start.max(b.start) < a.end.min(b.end)
-}
-
-fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
-    match (a.is_empty(), b.is_empty()) {
-        (true, _) => b.clone(),
-        (_, true) => a.clone(),
-        _ => a.start.min(b.start)..a.end.max(b.end),
     }
 }

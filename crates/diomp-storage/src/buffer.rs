@@ -2,7 +2,8 @@
 
 use crate::Home;
 use diomp_base::{Result, Stats};
-use diomp_device::{Device, DeviceFile, Rows, cpu::Cpu};
+use diomp_device::cpu::{Cpu, copy_rows};
+use diomp_device::{Device, DeviceFile, Rows};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -99,7 +100,7 @@ impl Buffer {
         let all = Rows::single(self.address, from.as_ptr() as usize, self.bytes);
         // SAFETY: as in `upload`.
         stats.time_transfer(|| unsafe {
-            gpu.upload_staged(&[all], |parts| parts.iter().for_each(|it| Cpu.copy_rows(it)))
+            gpu.upload_staged(&[all], |parts| parts.iter().for_each(|it| copy_rows(it)))
         });
     }
 
@@ -109,7 +110,7 @@ impl Buffer {
         let all = Rows::single(to.as_mut_ptr() as usize, self.address, self.bytes);
         // SAFETY: as in `upload`.
         stats.time_transfer(|| unsafe {
-            gpu.download_staged(&[all], |parts| parts.iter().for_each(|it| Cpu.copy_rows(it)))
+            gpu.download_staged(&[all], |parts| parts.iter().for_each(|it| copy_rows(it)))
         });
     }
 

@@ -41,8 +41,7 @@ impl Extension {
     }
 
     fn is_part(tokens: &[Token]) -> bool {
-        let is_smart =
-            |token: &Token| [smart::MODIFIER, "ompx_reads", "ompx_writes"].contains(&&*token.text);
+        let is_smart = |token: &Token| smart::WORDS.contains(&&*token.text);
         tokens.first().is_some_and(|first| {
             first.is("ompx") || (first.is("omp") && tokens.iter().any(is_smart))
         }) || StorageDirective::is_one(tokens)

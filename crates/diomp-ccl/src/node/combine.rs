@@ -1,8 +1,9 @@
 //! Reductions. Each seat takes a slice, reads it from all sources, and writes it to all who want it.
 
-use super::{Seat, overlap, slice, windows};
+use super::{Seat, slice, windows};
 use crate::table::STAGE;
 use crate::{Buffers, Group};
+use diomp_base::ranges::intersection;
 use diomp_base::{Reduction, Result};
 use diomp_device::cpu;
 use std::ops::Range;
@@ -54,7 +55,7 @@ impl Target {
 
     /// Takes what it wants of `part`, which lies at `address`.
     fn fill(&self, part: &Range<usize>, address: usize) {
-        let shared = overlap(part, &self.wanted);
+        let shared = intersection(part, &self.wanted);
         let (to, from) = (self.at(shared.start), address + (shared.start - part.start));
         if !shared.is_empty() && to != from {
             // SAFETY: see `Work::new`.
@@ -151,7 +152,8 @@ fn combine_part(
     let mut partial = Tile(std::mem::MaybeUninit::uninit());
     let partial = partial.0.as_mut_ptr() as usize;
 
-    let covers = |target: &Target, range: &Range<usize>| overlap(range, &target.wanted) == *range;
+    let covers =
+        |target: &Target, range: &Range<usize>| intersection(range, &target.wanted) == *range;
     let is_one_pass = origins.len() <= 2 && matches!(targets, [only] if covers(only, &part));
     for tile in windows(part.len(), if is_one_pass { part.len() } else { TILE }) {
         let tile = part.start + tile.start..part.start + tile.end;

@@ -1,9 +1,10 @@
 //! Blocks that move between seats unchanged.
 
-use super::{Seat, overlap, slice, windows};
+use super::{Seat, slice, windows};
 use crate::table::STAGE;
 use crate::{Buffers, Group, Pattern};
 use diomp_base::Result;
+use diomp_base::ranges::intersection;
 use diomp_device::cpu;
 
 /// Bytes that go from one seat's source to another's destination, at these offsets.
@@ -95,7 +96,7 @@ impl Group {
             }
             let step = self.step().await;
             for flow in flows.iter().filter(|flow| is_mine(flow.taker)) {
-                let part = overlap(&window, &(0..flow.bytes));
+                let part = intersection(&window, &(0..flow.bytes));
                 let piece = Flow {
                     from: flow.from + part.start,
                     to: flow.to + part.start,

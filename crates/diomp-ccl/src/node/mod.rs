@@ -9,6 +9,7 @@ pub(crate) use copy::Flow;
 
 use crate::{Buffers, Group, Pattern};
 use diomp_base::Result;
+use diomp_base::ranges::intersection;
 use diomp_device::Handle;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -95,13 +96,8 @@ pub(crate) fn windows(bytes: usize, size: usize) -> impl Iterator<Item = Range<u
     (0..bytes).step_by(size.max(1)).map(move |start| start..bytes.min(start + size))
 }
 
-pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
-    let start = a.start.max(b.start);
-    start..a.end.min(b.end).max(start)
-}
-
 /// Part `index` of `parts`, cut at cache lines, and so between elements.
 pub(crate) fn slice(whole: &Range<usize>, index: usize, parts: usize) -> Range<usize> {
     let size = whole.len().div_ceil(parts).next_multiple_of(64);
-    overlap(whole, &(whole.start + index * size..whole.start + (index + 1) * size))
+    intersection(whole, &(whole.start + index * size..whole.start + (index + 1) * size))
 }

@@ -7,9 +7,10 @@ mod rows;
 
 pub use combine::combine;
 pub use copy::{copy, hand_over};
-pub use headroom::spare_memory;
+pub use headroom::{spare_in_cgroups, spare_memory};
+pub use rows::copy_rows;
 
-use crate::{Chunk, Device, Handle, PAGE, Rows, SharedMemory};
+use crate::{Chunk, Device, Handle, PAGE, SharedMemory};
 use diomp_base::{Bytes, Error, ErrorKind, Result};
 use rustix::mm::Advice;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -106,11 +107,6 @@ impl Device for Cpu {
     unsafe fn fill(&self, device: usize, value: u8, bytes: usize) {
         // SAFETY: as above.
         unsafe { (device as *mut u8).write_bytes(value, bytes) }
-    }
-
-    unsafe fn copy_rows(&self, rows: &Rows) {
-        // SAFETY: as above.
-        unsafe { rows::copy_rows(rows) }
     }
 
     /// It is still in the cores' caches when it is computed and when it returns.

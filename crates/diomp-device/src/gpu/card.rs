@@ -210,11 +210,6 @@ impl Device for Gpu {
         }
     }
 
-    unsafe fn copy_rows(&self, rows: &Rows) {
-        // SAFETY: the caller's contract.
-        unsafe { self.copy_now([*rows]) }
-    }
-
     fn tile_bytes(&self) -> usize {
         TILE_BYTES
     }

@@ -11,8 +11,8 @@ use diomp_base::{Error, ErrorKind, Result};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-/// Replaces the `size` bytes at `address` with what `change` makes of them. Returns the earlier ones.
-pub fn update_word(address: usize, size: usize, change: impl FnOnce(u64) -> u64) -> Result<u64> {
+/// Replaces the `size` bytes at `address` with what `change` makes of them.
+pub fn update_word(address: usize, size: usize, change: impl FnOnce(u64) -> u64) -> Result<()> {
     let mapping = chunk_of(address)?;
     let (gpu, guard) = (mapping.gpu, mapping.guard());
     let read = |into: &mut u64, from, size| Rows::single(&raw mut *into as usize, from, size);
@@ -33,7 +33,6 @@ pub fn update_word(address: usize, size: usize, change: impl FnOnce(u64) -> u64)
                 gpu.copy_now(store.into_iter().chain(release));
             }
         }
-        earlier
     })
 }
 

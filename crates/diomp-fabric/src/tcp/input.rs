@@ -46,8 +46,7 @@ fn nonsense() -> io::Error {
 }
 
 impl Connection {
-    /// Returns whether anything came.
-    pub fn receive(&mut self, shared: &mut Shared) -> io::Result<bool> {
+    pub fn receive(&mut self, shared: &mut Shared) -> io::Result<()> {
         let mut total = 0;
         loop {
             let direct = self.incoming.and_then(|it| Some(span(it.place(shared)?, it.left)));
@@ -58,7 +57,7 @@ impl Connection {
             let count =
                 unsafe { socket::receive(&self.socket, &spans[direct.is_none().into()..]) }?;
             if count == 0 {
-                return Ok(total > 0);
+                return Ok(());
             }
             let placed = count.min(spans[0].iov_len);
             self.advance(placed, shared);
@@ -67,7 +66,7 @@ impl Connection {
             total += count;
             let is_drained = count < spans[0].iov_len + spans[1].iov_len;
             if is_drained || total >= TURN {
-                return Ok(true);
+                return Ok(());
             }
         }
     }

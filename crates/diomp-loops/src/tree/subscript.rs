@@ -32,13 +32,6 @@ impl Tree {
         };
         self.touches(node).iter().all(is_fixed) && self.has_no_effect(node)
     }
-
-    /// By how many elements `index` moves when the loop's counter grows by one. None unless that is
-    /// a constant.
-    pub fn stride(&self, counted: &Counted, index: NodeId) -> Option<i64> {
-        let subscript = Nest::around(self, counted, index).subscript(Some(index))?;
-        subscript.value.coefficient(Some(0)).as_constant()
-    }
 }
 
 impl<'t> Nest<'t> {

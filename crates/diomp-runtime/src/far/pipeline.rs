@@ -9,9 +9,9 @@ use super::buffers::{BUFFER_BYTES, Buffer, POOL_BYTES, Pool};
 use super::{ACCEPTED, Far, REFUSED};
 use crate::Runtime;
 use diomp_base::{Counter, Result, Shape};
-use diomp_device::cpu::Cpu;
+use diomp_device::Rows;
+use diomp_device::cpu::copy_rows;
 use diomp_device::gpu::{self, Gpu};
-use diomp_device::{Device, Rows};
 use diomp_net::network::{Direction, Network, Question, Remote, Service, Ticket, past};
 use diomp_net::wire::Writer;
 
@@ -133,7 +133,7 @@ impl Runtime {
     fn move_rows(&self, gpu: Option<&Gpu>, rows: Rows, then: impl FnOnce() + Send + 'static) {
         let Some(gpu) = gpu else {
             // SAFETY: as above.
-            unsafe { Cpu.copy_rows(&rows) };
+            unsafe { copy_rows(&rows) };
             return then();
         };
         // SAFETY: as above.

@@ -89,10 +89,6 @@ impl Device for Remote {
         None
     }
 
-    unsafe fn copy_rows(&self, _: &diomp_device::Rows) {
-        unreachable!("storage copies no rows")
-    }
-
     fn tile_bytes(&self) -> usize {
         unreachable!("storage makes no tiles")
     }

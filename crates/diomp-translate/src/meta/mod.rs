@@ -8,7 +8,7 @@ pub use emit::{Context, Piece};
 
 use crate::diagnostic::{Diagnostic, Result, suggest};
 use crate::extension::Extension;
-use crate::smart::{MODIFIER, Stated};
+use crate::smart::{self, Stated};
 use crate::source::{Kind, Token, join};
 use crate::syntax::{Clause, Directive, outermost};
 use selector::Selector;
@@ -89,8 +89,7 @@ impl Metadirective {
         let is_constant = |run: &[Token]| run[2].kind == Kind::Number && run[3].is(")");
         let is_ours =
             |token: &Token| ["ompx", "ompx_becomes", "ompx_fastest", ";"].contains(&&*token.text);
-        let is_smart =
-            |token: &Token| [MODIFIER, "ompx_reads", "ompx_writes"].contains(&&*token.text);
+        let is_smart = |token: &Token| smart::WORDS.contains(&&*token.text);
         match tokens {
             [omp, name, rest @ ..] if omp.is("omp") && name.is("metadirective") => {
                 rest.iter().any(|token| is_ours(token) || is_smart(token))
@@ -107,9 +106,7 @@ impl Metadirective {
     }
 
     pub fn parse(tokens: &[Token]) -> Result<Self> {
-        let is_smart = tokens
-            .iter()
-            .any(|token| [MODIFIER, "ompx_reads", "ompx_writes"].contains(&&*token.text));
+        let is_smart = tokens.iter().any(|token| smart::WORDS.contains(&&*token.text));
         let mut this =
             Self { variants: Vec::new(), stated: Vec::new(), is_smart, text: join(tokens) };
         if !tokens[1].is("metadirective") {

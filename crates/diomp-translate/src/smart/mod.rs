@@ -14,6 +14,7 @@ use crate::source::Token;
 use crate::syntax::{Clause, outermost};
 
 pub const MODIFIER: &str = "ompx_smart";
+pub const WORDS: [&str; 3] = [MODIFIER, "ompx_reads", "ompx_writes"];
 
 pub fn is_smart(clause: &Clause) -> bool {
     clause.name().is("map") && clause.modifiers_and_rest().0.iter().any(|word| word.is(MODIFIER))

@@ -123,7 +123,7 @@ impl Sites {
 /// Smart maps and metadirectives bear on the plain directives near them.
 fn may_involve_others(runs: &[Vec<Token>]) -> bool {
     let has = |word: &str| runs.iter().flatten().any(|token| token.is(word));
-    ["ompx_smart", "ompx_reads", "ompx_writes"].into_iter().any(has)
+    crate::smart::WORDS.into_iter().any(has)
         || (has("metadirective") && ["user", "condition", ";", "map"].into_iter().any(has))
 }
 

@@ -1,6 +1,7 @@
 //! Pairs of items that one directive cannot serve as they are written.
 
 use super::item::{Item, Place};
+use diomp_base::ranges::overlap;
 use diomp_base::{Error, Result};
 use diomp_storage::Load;
 
@@ -18,7 +19,7 @@ pub fn check(items: &[Item]) -> Result<()> {
 
 fn check_pair(earlier: &Item, item: &Item) -> Result<()> {
     let (ours, theirs, other) = (item.loaded(), earlier.loaded(), &earlier.file.text);
-    if ours.start.max(theirs.start) < ours.end.min(theirs.end) {
+    if overlap(&ours, &theirs) {
         let cause = format!("it overlaps `{other}`, which is loaded too");
         return Err(Error::argument(cause, "Give each location a section of its own"));
     }
