@@ -265,4 +265,8 @@ int ompx_get_async(void *dst, int rank, const void *src, size_t bytes, int depob
 
 #include <diomp/kernel.h>
 
+#ifdef DIOMP_COMPAT
+#include <diomp/compat.h>
+#endif
+
 #endif /* DIOMP_H */

@@ -1,4 +1,5 @@
 //! Global memory: its calls and its lifetime.
 
+mod compat;
 mod lifetime;
 mod one_sided;

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod collectives;
+mod compat;
 mod drivers;
 mod groups;
 mod memory;
