@@ -6,7 +6,7 @@ mod compat;
 mod drivers;
 mod groups;
 mod memory;
-mod transfers;
+pub mod transfers;
 
 use diomp_runtime::{Error, Result};
 use std::ffi::{CStr, c_char};
