@@ -14,7 +14,8 @@ fn c_program() -> Program {
 
 #[test]
 fn the_calls_mean_what_they_did() {
-    let (c, cpp) = (c_program(), build("calls.cpp").args(["-std=c++11", "-Wno-vla"]).llvm(19).compile());
+    let (c, cpp) =
+        (c_program(), build("calls.cpp").args(["-std=c++11", "-Wno-vla"]).llvm(19).compile());
     let mut failures = Failures::default();
     for case in ["host", "one_device", "all_devices"] {
         for (name, run) in [

@@ -42,8 +42,9 @@ fn entities(module: &str) -> Vec<String> {
     }
     // A private procedure is still called through a public generic name.
     let specifics: Vec<_> = found.iter().filter(|it| it.starts_with("generic ")).collect();
-    let is_specific =
-        |name: &str| specifics.iter().any(|it| it.ends_with(&format!("::{}", &name[1..name.len() - 1])));
+    let is_specific = |name: &str| {
+        specifics.iter().any(|it| it.ends_with(&format!("::{}", &name[1..name.len() - 1])))
+    };
     hidden.retain(|name| !is_specific(name));
     let is_hidden = |entity: &str| {
         let first = entity.split(';').next().unwrap_or(entity);

@@ -45,7 +45,8 @@ impl Unit {
         let headers = first.into_iter().chain(files_in(&include.join("diomp"), "h"));
         let source: String = headers.map(|it| format!("#include {it:?}\n")).collect();
         let folder = include.to_str().unwrap();
-        let text = clang(extension, &source, &[&["-E", "-dD", "-dI", "-I", folder], flags].concat());
+        let text =
+            clang(extension, &source, &[&["-E", "-dD", "-dI", "-I", folder], flags].concat());
 
         let (mut unit, mut header) = (Self { extension, ..Self::default() }, None);
         let mut macros = BTreeMap::new();
@@ -58,7 +59,8 @@ impl Unit {
                 }
                 ("#define", definition) => {
                     let name = definition.split(['(', ' ']).next().unwrap_or(definition);
-                    let line = header.as_ref().map(|it| format!("{it}: macro {}", definition.trim()));
+                    let line =
+                        header.as_ref().map(|it| format!("{it}: macro {}", definition.trim()));
                     macros.insert(name, line);
                 }
                 ("#undef", name) => drop(macros.remove(name)),
@@ -102,7 +104,8 @@ impl Unit {
                 self.visit(children(node));
                 continue;
             }
-            let origin = node["loc"]["offset"].as_u64().and_then(|at| self.origins.range(..=at).last());
+            let origin =
+                node["loc"]["offset"].as_u64().and_then(|at| self.origins.range(..=at).last());
             let header = origin.and_then(|(_, header)| header.clone());
             if let Some(header) = header.filter(|_| node["isImplicit"] != true) {
                 let found = self.declaration(node, nodes.get(index + 1));
@@ -148,7 +151,8 @@ impl Unit {
 
     fn layout(&mut self, record: &Value, spelling: &str) -> String {
         let size = self.ask(format!("sizeof({spelling})"));
-        let mut line = format!("{size} bytes, aligned to {}", self.ask(format!("__alignof({spelling})")));
+        let mut line =
+            format!("{size} bytes, aligned to {}", self.ask(format!("__alignof({spelling})")));
         for field in of_kind(record, "FieldDecl") {
             let (name, kind) = (text(&field["name"]), type_of(field));
             assert!(!kind.contains("(unnamed"), "give the type of `{name}` in {spelling} a name");

@@ -61,7 +61,8 @@ fn interface(library: &Path, include: &Path) -> Lines {
 fn compare(baseline: &Path, present: &Lines, should_record: bool) -> Result<(), String> {
     let promised = read(baseline);
     let list = |sign, a: &Lines, b| a.difference(b).map(|it| format!("{sign} {it}\n")).collect();
-    let (lost, new): (String, String) = (list('-', &promised, present), list('+', present, &promised));
+    let (lost, new): (String, String) =
+        (list('-', &promised, present), list('+', present, &promised));
     if !lost.is_empty() {
         return Err(format!(
             "Programs depend on what is gone or changed:\n{lost}{new}\
@@ -125,7 +126,11 @@ const CHANGES: &[[&str; 4]] = &[
 
 /// These alter nothing that a program can depend on.
 const HARMLESS: &[[&str; 3]] = &[
-    ["diomp.h", "int ompx_fence(void);", "/* Moved down. */\n\nint\nompx_fence(void), ompx_new(void);"],
+    [
+        "diomp.h",
+        "int ompx_fence(void);",
+        "/* Moved down. */\n\nint\nompx_fence(void), ompx_new(void);",
+    ],
     ["diomp.h", "void *ompx_ptr(void *p, int rank);", "void *ompx_ptr(void *address, int peer);"],
     ["diomp.h", "OMPX_BXOR\n", "OMPX_BXOR, OMPX_NEW\n"],
 ];

@@ -2,7 +2,9 @@
 
 use crate::process::runtime;
 use diomp_base::Element;
-use diomp_runtime::{Arguments, Buffers, Endpoint, Error, Group, Memcpy, Name, Result, Shape, Space};
+use diomp_runtime::{
+    Arguments, Buffers, Endpoint, Error, Group, Memcpy, Name, Result, Shape, Space,
+};
 use half::{bf16, f16};
 
 /// Makes the sum that `arguments` describe, divided by the number of members.
@@ -30,7 +32,8 @@ pub unsafe fn reduce(group: &Group, arguments: Arguments, element: Element) -> R
     let root = (arguments.name == Name::Reduce).then_some(arguments.root as usize);
     // SAFETY: each copy is as long as a block.
     unsafe { runtime().collective(group, Arguments { buffers: Ok(in_place), ..arguments }) }?;
-    for ((mut data, buffers), member) in copies.into_iter().zip(buffers).zip(group.local_members()) {
+    for ((mut data, buffers), member) in copies.into_iter().zip(buffers).zip(group.local_members())
+    {
         if root.is_none_or(|root| root == member) {
             if !divides_first {
                 divide(&mut data, element, group.size());

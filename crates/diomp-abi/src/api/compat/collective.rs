@@ -83,7 +83,8 @@ impl Parts {
                 "Map it on all of them, or on one",
             ));
         }
-        let rank = ranks.members()[ranks.check_index(root).map_err(|it| it.about("the root"))?].rank;
+        let rank =
+            ranks.members()[ranks.check_index(root).map_err(|it| it.about("the root"))?].rank;
         let group = devices_of(ranks, count)?;
         let root = group.members().iter().position(|it| (it.rank, it.device) == (rank, device));
         let root = root.ok_or_else(|| {
