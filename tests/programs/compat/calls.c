@@ -176,6 +176,7 @@ CASE(one_device) {
 #pragma omp target data map(alloc : a, b)
   {
     fill_copy(a, device, 100 * RANK);
+#pragma omp target
     ompx_barrier(NULL);
     ompx_dget(b, NEXT, a, sizeof a, 0, 0);
     ompx_fence();

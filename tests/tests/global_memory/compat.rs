@@ -1,6 +1,6 @@
 //! `diomp/compat.h`: programs that were written for the original DiOMP.
 
-use diomp_tests::{Build, Failures, Program, Route};
+use diomp_tests::{Build, Failures, Gpu, Program, Route};
 
 const SIZE: &str = "OMP_DISTRIBUTED_MEM_SIZE";
 
@@ -8,8 +8,12 @@ fn build(source: &str) -> Build {
     Build::new(format!("tests/programs/compat/{source}")).args(["-DDIOMP_COMPAT", "-pedantic"])
 }
 
+fn c_build() -> Build {
+    build("calls.c").source("tests/programs/compat/other.c").args(["-std=gnu99"])
+}
+
 fn c_program() -> Program {
-    build("calls.c").source("tests/programs/compat/other.c").args(["-std=gnu99"]).compile()
+    c_build().compile()
 }
 
 #[test]
@@ -27,6 +31,15 @@ fn the_calls_mean_what_they_did() {
         }
     }
     cpp.ranks(3).arg("spellings").run().success();
+}
+
+#[test]
+fn the_calls_for_devices_work_on_gpus() {
+    let program = c_build().compile_for(Gpu::Cuda);
+    for case in ["one_device", "all_devices"] {
+        let run = program.ranks(3).gpus(3).env("OMP_TARGET_OFFLOAD", "mandatory");
+        run.arg(case).run().success();
+    }
 }
 
 #[test]

@@ -24,14 +24,14 @@ fn entities(module: &str) -> Vec<String> {
     let (mut found, mut hidden, mut open, mut depth) = (Vec::new(), Vec::new(), Vec::new(), 0);
     let mut generic = None;
     for statement in statements.filter(|it| !it.starts_with("import")) {
-        if depth > 0 || opens(statement) && !statement.contains("interface") {
+        if depth > 0 || opens(statement) && !statement.split(' ').any(|word| word == "interface") {
             open.push(statement);
             depth += i32::from(opens(statement)) - i32::from(closes(statement));
             if depth == 0 {
                 found.push(std::mem::take(&mut open).join("; "));
             }
         } else if let Some(name) = statement.strip_prefix("private::") {
-            hidden.push(format!(" {name}("));
+            hidden.push(name);
         } else if opens(statement) || closes(statement) {
             generic = statement.strip_prefix("interface ");
         } else if let Some(generic) = generic {
@@ -40,15 +40,15 @@ fn entities(module: &str) -> Vec<String> {
             found.push(statement.into());
         }
     }
-    // A private procedure is still called through a public generic name.
-    let specifics: Vec<_> = found.iter().filter(|it| it.starts_with("generic ")).collect();
-    let is_specific = |name: &str| {
-        specifics.iter().any(|it| it.ends_with(&format!("::{}", &name[1..name.len() - 1])))
+    // A private procedure may be behind a public generic name, or give public ones their interface.
+    let is_behind = |name: &str, entity: &String| {
+        entity.starts_with(&format!("procedure({name})"))
+            || entity.starts_with("generic ") && entity.ends_with(&format!("::{name}"))
     };
-    hidden.retain(|name| !is_specific(name));
+    hidden.retain(|name| !found.iter().any(|entity| is_behind(name, entity)));
     let is_hidden = |entity: &str| {
         let first = entity.split(';').next().unwrap_or(entity);
-        first.contains(",private") || hidden.iter().any(|name| first.contains(name))
+        first.contains(",private") || hidden.iter().any(|name| first.contains(&format!(" {name}(")))
     };
     found.iter().filter(|it| !is_hidden(it)).cloned().collect()
 }
@@ -67,4 +67,18 @@ fn opens(statement: &str) -> bool {
 
 fn closes(statement: &str) -> bool {
     statement == "end" || statement.starts_with("end ")
+}
+
+#[test]
+fn a_private_procedure_counts_if_a_public_name_leads_to_it() {
+    let module = "module m\nprivate::a\nabstract interface\nsubroutine a()\nend\nend interface\n\
+                  procedure(a)::p\nprivate::b\nprivate::c\ninterface g\nprocedure::b\nend interface\n\
+                  contains\nsubroutine b()\nend\nsubroutine c()\nend\nend";
+    let kept = [
+        "subroutine a(); end",
+        "procedure(a)::p",
+        "generic g: procedure::b",
+        "subroutine b(); end",
+    ];
+    assert_eq!(entities(module), kept);
 }
