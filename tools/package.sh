@@ -98,6 +98,7 @@ follow_debian_policy() {
   # dpkg keeps the list of files. The other two would show to every compiler and linker.
   rm "$tree"/{lib/diomp/manifest,lib/libdiomp.so}
   find "$tree/include" -maxdepth 1 -type l ! -name 'diomp*' -delete
+  mv "$tree"/{lib,share}/pkgconfig
   mv "$tree"/share/zsh/{site-functions,vendor-completions}
   for link in "$tree"/share/man/man1/*; do
     [[ ! -L $link ]] || { ln -s "$(readlink "$link").gz" "$link.gz" && rm "$link"; }

@@ -66,7 +66,7 @@ impl Directory {
 
     /// Most of it is holes, so valgrind is shown each bucket and slot only when that is used.
     fn of(memory: SharedMemory) -> Self {
-        valgrind::hide(memory.base() + BUCKETS * 8..memory.base() + memory.size());
+        valgrind::hide(memory.base() + BUCKETS * 8..memory.base() + size_of_val(memory.words()));
         Self(memory)
     }
 

@@ -136,7 +136,10 @@ impl Compiler {
         if links {
             request.check_linkable()?;
             compiler.flags.extend(link_flags(llvm, runtime.as_ref()));
-            if language == Language::Fortran && !request.stock {
+            // A build system may link Fortran's objects with the compiler of another language.
+            let has_fortran =
+                language == Language::Fortran || request.any_of(&["-lflang_rt.runtime"]).is_some();
+            if has_fortran && !request.stock {
                 compiler.flags.extend(fortran::link_flags(toolchain));
             }
             // Clang's reductions of `long double` and of complex numbers call it.

@@ -50,7 +50,7 @@ fn mpi_wrappers_can_call_ours() {
     let script = format!(
         r#"export MPICH_CC=diompcc OMPI_CC=diompcc
         mpicc.mpich "$SOURCE/examples/with_mpi.c" {QUICK_LINKS} && diomp run -n 2 ./a.out
-        mpicc.openmpi -fsyntax-only "$SOURCE/examples/with_mpi.c"
+        mpicc.openmpi -c "$SOURCE/examples/with_mpi.c"
         # CMake would take an answer to this for MPI's flags.
         ! mpicc.mpich -showme:compile >/dev/null 2>&1"#
     );

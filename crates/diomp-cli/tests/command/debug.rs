@@ -62,8 +62,11 @@ fn gdb_has_the_terminal_while_the_other_ranks_wait() {
         assert!(!screen.lock().unwrap().contains("reopening"), "{screen:?}");
     };
     converse("set height 0\n", &["(gdb) "]);
-    converse(&format!("break {} if i == 7\nrun\n", place_of("mine[i] =")), &["mine[i] = value;"]);
-    converse("print value\n", &["$1 = 17", "(gdb) "]);
+    converse(
+        &format!("break {} if value == 17\nrun\n", place_of("mine[i] =")),
+        &["mine[i] = value;"],
+    );
+    converse("print '.omp.iv'\n", &["$1 = 7", "(gdb) "]);
     converse("\x03", &["Quit"]);
     converse("delete 1\ncontinue\n", &["rank 0 got 11", "rank 1 got 1", "exited normally"]);
     converse("quit\n", &[]);

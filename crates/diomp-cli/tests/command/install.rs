@@ -6,10 +6,13 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 /// `seismic PREFIX` builds a copy of the app with what is there, and shows where its runtime is.
+/// After the first time it compiles only `main.c`.
 const SEISMIC: &str = r#"
 seismic() {
-  mkdir -p apps && cp -R "$SOURCE"/apps/{seismic,common} apps
-  "$1/bin/diompcc" apps/seismic/*.c -lm -Wl,--allow-shlib-undefined -o seismic
+  [ -e apps ] || { mkdir apps && cp -R "$SOURCE"/apps/{seismic,common} apps; }
+  [ -e main.o ] && sources=(apps/seismic/main.c) || sources=(apps/seismic/*.c)
+  "$1/bin/diompcc" -c "${sources[@]}"
+  "$1/bin/diompcc" ./*.o -lm -Wl,--allow-shlib-undefined -o seismic
   "$1/bin/diomp" run -n 2 ./seismic --grid 20 --absorb 4 --steps 30 --wavefield two >/dev/null
   ./seismic --grid 20 --absorb 4 --steps 30 --wavefield one >/dev/null
   cmp one two
