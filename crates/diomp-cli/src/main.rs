@@ -21,8 +21,7 @@ use std::process::ExitCode;
 /// Global memory for OpenMP target programs.
 #[derive(Parser)]
 #[command(name = "diomp", bin_name = "diomp", version)]
-#[command(mut_subcommand("cc", compile::describe), mut_subcommand("c++", compile::describe))]
-#[command(mut_subcommand("fc", compile::describe))]
+#[command(mut_subcommands(compile::describe))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

@@ -1,9 +1,14 @@
 //! What `diomp help cc`, the man pages and the shells' completions say of the compilers. `Request`
 //! reads their real command lines, on which all but these options are clang's or flang's.
 
+use super::Language;
 use clap::{Arg, ArgAction, Command, ValueHint};
 
+/// Any other subcommand stays as it is.
 pub fn describe(command: Command) -> Command {
+    if !Language::ALL.iter().any(|language| language.subcommand() == command.get_name()) {
+        return command;
+    }
     let flag = |name: &'static str, help: &'static str| {
         Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
     };
