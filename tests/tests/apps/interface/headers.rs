@@ -45,8 +45,11 @@ impl Unit {
         let headers = first.into_iter().chain(files_in(&include.join("diomp"), "h"));
         let source: String = headers.map(|it| format!("#include {it:?}\n")).collect();
         let folder = include.to_str().unwrap();
-        let text =
-            clang(extension, &source, &[&["-E", "-dD", "-dI", "-I", folder], flags].concat());
+        let text = clang(
+            extension,
+            &source,
+            &[&["-E", "-dD", "-dI", "-D__DIOMP__", "-I", folder], flags].concat(),
+        );
 
         let (mut unit, mut header) = (Self { extension, ..Self::default() }, None);
         let mut macros = BTreeMap::new();
