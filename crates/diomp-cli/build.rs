@@ -23,6 +23,7 @@ fn main() -> Result<()> {
     inputs.retain(|path| {
         *path != this_crate && !path.ends_with("diomp-translate") && !path.ends_with("diomp-loops")
     });
+    inputs.retain(|path| !path.ends_with("crates/diomp"));
     inputs.extend(["Cargo.toml", "Cargo.lock", "include"].map(|name| workspace.join(name)));
     for input in inputs {
         println!("cargo::rerun-if-changed={}", input.display());

@@ -1,17 +1,13 @@
 //! What happens to an error: one message for the whole job, or a code for a program that asked.
 
-use crate::{process, stdout};
+use diomp_runtime::process::message;
 use diomp_runtime::{Error, ErrorKind, Result};
 use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char, c_int};
 use std::fmt::Display;
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-/// Long enough for the rank with the first cause to report it and have this one killed.
-const GRACE: Duration = Duration::from_secs(1);
-const STATUS: c_int = 1;
+pub use diomp_runtime::process::{end_job, print};
 
 static RETURN_CODES: AtomicBool = AtomicBool::new(false);
 
@@ -60,37 +56,6 @@ pub fn warn(call: &str, error: &Error) -> c_int {
         print(call, error);
     }
     remember(call, error)
-}
-
-#[cold]
-pub fn end_job(call: impl Display, error: &Error) -> ! {
-    stdout::flush();
-    if error.is_secondhand() {
-        process::save_trace();
-        std::thread::sleep(GRACE);
-    }
-    let job = process::job();
-    let is_first = job.is_none_or(|job| job.claim_failure());
-    if is_first {
-        print(call, error);
-    }
-    process::save_trace();
-    if is_first {
-        job.inspect(|job| job.abort(STATUS));
-    } else if !error.is_secondhand() {
-        std::thread::sleep(GRACE);
-    }
-    // SAFETY: always sound. Not `exit`, whose destructors would race the program's other threads.
-    unsafe { libc::_exit(STATUS) }
-}
-
-fn message(call: impl Display, error: &Error) -> String {
-    let rank = process::job().map(|job| format!("rank {}: ", job.rank())).unwrap_or_default();
-    format!("{rank}{call}: {error}")
-}
-
-pub fn print(call: impl Display, error: &Error) {
-    let _ = std::io::stderr().write_all(format!("diomp: {}\n", message(call, error)).as_bytes());
 }
 
 fn remember(call: &str, error: &Error) -> c_int {

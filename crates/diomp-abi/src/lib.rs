@@ -12,5 +12,4 @@ mod in_kernel;
 mod init_with;
 mod llvm;
 mod process;
-mod stdout;
 mod translated;

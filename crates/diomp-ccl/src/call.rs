@@ -4,7 +4,7 @@ use diomp_base::Reduction;
 use std::fmt;
 use std::ops::Range;
 
-/// The collective calls of `diomp.h`.
+/// The collective calls of `diomp.h`, and then those that only the `diomp` crate makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Name {
     Barrier,
@@ -24,9 +24,14 @@ pub enum Name {
     Split,
     Merge,
     Destroy,
+    /// Ranks tell each other what they are about to allocate.
+    Declare,
+    /// The start and the end of a time in which nobody writes a buffer. The word is its number.
+    Lend,
+    TakeBack,
 }
 
-const NAMES: [&str; 17] = [
+const NAMES: [&str; 20] = [
     "ompx_barrier",
     "ompx_bcast",
     "ompx_reduce",
@@ -44,6 +49,9 @@ const NAMES: [&str; 17] = [
     "ompx_group_split",
     "ompx_group_merge",
     "ompx_group_destroy",
+    "a constructor of global memory",
+    "Global::share",
+    "the end of Global::share",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +79,7 @@ impl Name {
             Self::Reduce => Pattern::Reduce,
             Self::Allreduce | Self::Free => Pattern::Allreduce,
             Self::ReduceScatter => Pattern::ReduceScatter,
-            Self::Allgather | Self::Split | Self::Merge => Pattern::Allgather,
+            Self::Allgather | Self::Split | Self::Merge | Self::Declare => Pattern::Allgather,
             Self::Gather => Pattern::Gather,
             Self::Scatter => Pattern::Scatter,
             Self::Alltoall => Pattern::Alltoall,
@@ -220,6 +228,9 @@ impl fmt::Display for Signature {
         f.write_str(NAMES.get(usize::from(name)).unwrap_or(&"something else"))?;
         if name == Name::Create as u8 {
             return write!(f, " with a list whose checksum is {:04x}", bytes as u16);
+        }
+        if name == Name::Lend as u8 || name == Name::TakeBack as u8 {
+            return write!(f, " on the job's allocation number {bytes}");
         }
         if !(Name::Bcast as u8..=Name::Alltoall as u8).contains(&name) || self.failure() != 0 {
             return Ok(());

@@ -19,8 +19,8 @@ struct Claim {
 
 impl Groups {
     /// An allgather, with `each` elements of `mine` for each of this rank's members. Also returns the
-    /// call's number.
-    fn collect<T: Copy + Default>(
+    /// call's number. `name` has that pattern, and all who use it have the same plain `T`.
+    pub fn collect<T: Copy + Default>(
         &self,
         parent: &Group,
         name: Name,

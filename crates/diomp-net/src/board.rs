@@ -28,12 +28,20 @@ const FIRST_NAP: Duration = Duration::from_millis(2);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bell(pub(crate) usize);
 
+const FILE: &str = "diomp-job";
+
+/// Whether this process has a board, from this copy of the code or from any other.
+pub fn is_in_a_job() -> bool {
+    let (maps, name) = (std::fs::read("/proc/self/maps"), format!(" /memfd:{FILE} "));
+    maps.is_ok_and(|maps| String::from_utf8_lossy(&maps).contains(&name))
+}
+
 pub(crate) struct Board(SharedMemory);
 
 impl Board {
     pub(crate) fn create(seats: usize) -> Result<Self> {
         let size = (seats + 1) * ROW_WORDS * 8;
-        let memory = SharedMemory::create("diomp-job", size)?;
+        let memory = SharedMemory::create(FILE, size)?;
         memory.allocate(0..size)?;
         Ok(Self(memory))
     }

@@ -17,7 +17,7 @@ mod topology;
 mod wait;
 pub mod wire;
 
-pub use board::Bell;
+pub use board::{Bell, is_in_a_job};
 pub use job::{Fatal, Job};
 pub use launcher::{Launcher, check_rank, is_under_a_launcher, is_under_diomp_run};
 pub use patience::{Due, Patience};

@@ -17,15 +17,16 @@ static DEVICE_LABEL: LazyLock<Label> =
 impl Runtime {
     /// Zeroed host memory.
     pub fn alloc(&self, size: usize) -> Result<usize> {
-        self.alloc_in(Collective::Alloc, Ok(Space::Host), size)
+        self.alloc_in(Collective::Alloc, Ok(Space::Host), size, &HOST_LABEL)
     }
 
     /// Zeroed memory. An error in `space` is this rank's failure, which the others must hear of.
     pub fn alloc_on(&self, space: Result<Space>, size: usize) -> Result<usize> {
-        self.alloc_in(Collective::TargetAlloc, space, size)
+        self.alloc_in(Collective::TargetAlloc, space, size, &DEVICE_LABEL)
     }
 
-    fn alloc_in(&self, call: Collective, space: Result<Space>, size: usize) -> Result<usize> {
+    /// As either of those, which `call` names, under the program's own `label`.
+    pub fn alloc_in(&self, call: Collective, space: Result<Space>, size: usize, label: &'static Label) -> Result<usize> {
         self.job.check_launcher()?;
         let _span = span(|| Activity { bytes: size, ..self.meeting(call.text(), self.world()) });
         let mut named = self.allocations.lock();
@@ -33,7 +34,6 @@ impl Runtime {
 
         let mut allocated = None;
         let mine = space.and_then(|space| {
-            let label = if call == Collective::Alloc { &HOST_LABEL } else { &DEVICE_LABEL };
             let block = self.memory.allocate_published(space, Layout::of_size(size), label)?;
             let address = allocated.insert(block).address();
             // SAFETY: the block is fresh and that large.

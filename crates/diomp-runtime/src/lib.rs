@@ -1,7 +1,7 @@
 //! The diomp runtime: one-sided access to what ranks map and allocate.
 //!
-//! This crate is the implementation behind `diomp.h`, and takes the program's addresses as they
-//! come. Its Rust interface is not stable.
+//! This crate is the implementation behind `diomp.h` and the `diomp` crate, and takes the
+//! program's addresses as they come. Its Rust interface is not stable.
 
 mod allocation;
 mod atomic;
@@ -14,6 +14,8 @@ pub mod kernels;
 mod lock;
 mod matching;
 mod medium;
+mod offset;
+pub mod process;
 mod resolve;
 mod runtime;
 mod signal;

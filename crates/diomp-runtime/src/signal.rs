@@ -71,6 +71,19 @@ impl Runtime {
         value: u64,
     ) -> Result<()> {
         let ends = self.ends(rank, (dst, bytes), (src, bytes))?;
+        // SAFETY: the caller's contract.
+        unsafe { self.put_signal_between(rank, (ends, bytes), signal, value) }
+    }
+
+    /// `ends` are from [`Self::ends`], which has checked the rank.
+    #[inline(always)]
+    pub(crate) unsafe fn put_signal_between(
+        &'static self,
+        rank: i32,
+        (ends, bytes): (Option<(Place, Place)>, usize),
+        signal: usize,
+        value: u64,
+    ) -> Result<()> {
         let signal = self.words(rank as usize, signal, 8, 1)?;
         self.count_put(bytes);
         if let Some(far) = signal.far {

@@ -296,7 +296,7 @@ impl Runtime {
         self.stats.add(Counter::BytesGot, bytes);
     }
 
-    unsafe fn issue(&'static self, dst: Place, src: Place, shape: Shape) -> Result<()> {
+    pub(crate) unsafe fn issue(&'static self, dst: Place, src: Place, shape: Shape) -> Result<()> {
         // SAFETY: as for `start_copy`, until the next fence, by which time this has run.
         let copy = move || unsafe { self.start_copy(dst, src, &shape, None) };
         if self.hold_transfers {

@@ -141,6 +141,20 @@ impl<'a> Tiles<'a> {
         Ok(Some(tile))
     }
 
+    /// For a loop that is left early. The running tile counts as written, and no copy goes on.
+    pub fn abandon(&mut self) {
+        let fillings = self.next.take().map_or(Vec::new(), |(_, fillings)| fillings);
+        if let Some(running) = self.running.take() {
+            self.record(running);
+        }
+        let mut blocks = fillings.into_iter().map(|filling| Some(filling?.1));
+        for part in &self.plan.parts {
+            let mut held = part.section.hold();
+            held.wait();
+            held.state.retired.extend(blocks.next().flatten());
+        }
+    }
+
     fn open_windows(&self, step: &Step) -> Result<()> {
         let parts = self.plan.parts.iter().zip(&step.parts);
         for (part, wanted) in parts.filter(|(_, wanted)| !wanted.need.linear.is_empty()) {

@@ -160,7 +160,7 @@ unsafe extern "C" fn omp_target_memset_async(
 /// LLVM's extension. Its own tables would show only `declare target` variables.
 #[unsafe(no_mangle)]
 extern "C" fn ompx_dump_mapping_tables() {
-    crate::stdout::flush();
+    diomp_runtime::process::stdout::flush();
     for (_, environment) in runtime().environments() {
         let _ = std::io::stdout().write_all(environment.describe().as_bytes());
     }
