@@ -9,6 +9,7 @@ mod compile;
 mod docs;
 mod fastest;
 mod files;
+mod halo;
 mod images;
 mod lab;
 mod link;
@@ -79,6 +80,8 @@ enum Benchmark {
     Matmul,
     /// Cross-section lookups, against their MPI+OpenMP twin
     Xslookup,
+    /// The Rust crate's halo exchange, against its twin in C
+    Halo,
 }
 
 impl Benchmark {
@@ -137,6 +140,7 @@ fn measure(benchmark: Benchmark, lab: Lab, arguments: &Arguments) -> Result<Vec<
         Benchmark::Seismic => seismic::seismic(&lab),
         Benchmark::Matmul => matmul::matmul(&lab),
         Benchmark::Xslookup => xslookup::xslookup(&lab),
+        Benchmark::Halo => halo::halo(&lab),
     });
     outcome.unwrap_or_else(|panic| {
         Err(anyhow!("{}", panic.downcast_ref::<String>().map_or("it panicked", String::as_str)))

@@ -26,7 +26,13 @@ impl Runtime {
     }
 
     /// As either of those, which `call` names, under the program's own `label`.
-    pub fn alloc_in(&self, call: Collective, space: Result<Space>, size: usize, label: &'static Label) -> Result<usize> {
+    pub fn alloc_in(
+        &self,
+        call: Collective,
+        space: Result<Space>,
+        size: usize,
+        label: &'static Label,
+    ) -> Result<usize> {
         self.job.check_launcher()?;
         let _span = span(|| Activity { bytes: size, ..self.meeting(call.text(), self.world()) });
         let mut named = self.allocations.lock();

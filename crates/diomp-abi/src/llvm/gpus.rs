@@ -39,10 +39,7 @@ pub fn prepare_for(targets: &[Target]) -> Result<Option<Error>> {
     let Some(gpus) = found.pop() else { return Ok(first_failure) };
     let vendor = gpus.cards[0].vendor();
     if !found.is_empty() || gpu::all().first().is_some_and(|gpu| gpu.vendor() != vendor) {
-        return Err(Error::argument(
-            "this rank sees GPUs of both NVIDIA and AMD, and can use those of only one",
-            "Set CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES to nothing",
-        ));
+        return Err(gpu::two_vendors());
     }
     // A driver loads what any toolkit of its own major release has made.
     let newest = targets.iter().filter_map(|target| target.toolkit).max().unwrap_or(0);

@@ -96,6 +96,14 @@ impl Gpus {
     }
 }
 
+/// For a process that has found the cards of more than one.
+pub fn two_vendors() -> Error {
+    Error::argument(
+        "this rank sees GPUs of both NVIDIA and AMD, and can use those of only one",
+        "Set CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES to nothing",
+    )
+}
+
 /// By ordinal. There are none unless the program was built for them.
 #[inline]
 pub fn all() -> &'static [Gpu] {

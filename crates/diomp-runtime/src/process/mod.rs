@@ -70,7 +70,11 @@ fn check_no_other_runtime() -> Result<()> {
     );
     // This copy cannot ask the others who reports.
     let is_later = |name| std::env::var_os(name).is_some_and(|rank| rank != "0");
-    Err(if ["PMI_RANK", "PMIX_RANK"].into_iter().any(is_later) { error.secondhand() } else { error })
+    Err(if ["PMI_RANK", "PMIX_RANK"].into_iter().any(is_later) {
+        error.secondhand()
+    } else {
+        error
+    })
 }
 
 /// After [`join`], there is no runtime only in a forked child. It gets one of its own if it may.

@@ -1,0 +1,176 @@
+//! One end's way to the other: where slots and signals lie, and how to reach and wait for them.
+
+use crate::allocation::Allocation;
+use crate::error::Call;
+use crate::{Device, Result};
+use diomp_net::Bell;
+use diomp_runtime::{self as inner, Runtime};
+use diomp_trace::{Activity, Kind, Party, span};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// Each signal and each slot starts a cache line.
+const LINE: usize = 64;
+/// The spare slots that let credits go in batches take about this much, at most.
+const SPARE_BYTES: usize = 32 << 10;
+const LARGEST_BATCH: usize = 16;
+
+/// The sender's signal, which counts the slots that it has been given back. Those of slots follow.
+pub(super) const CREDITS: usize = 0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    /// Enough for the depth, the message being read, and a batch of credits that lacks one.
+    pub slots: usize,
+    pub batch: u64,
+    slot_bytes: usize,
+}
+
+impl Layout {
+    pub fn new(bytes: usize, depth: usize) -> Option<Self> {
+        let slot_bytes = bytes.max(1).checked_next_multiple_of(LINE)?;
+        let batch = (SPARE_BYTES / slot_bytes).clamp(1, LARGEST_BATCH);
+        let slots = depth.checked_add(batch)?;
+        // A rank may have its own ring, and another to send from.
+        isize::try_from(slots.checked_mul(slot_bytes)?.checked_mul(2)?).ok()?;
+        Some(Self { slots, batch: batch as u64, slot_bytes })
+    }
+
+    pub fn ring_bytes(self) -> usize {
+        self.slots * self.slot_bytes
+    }
+
+    pub fn signal_bytes(self) -> usize {
+        (self.slots + 1) * LINE
+    }
+
+    #[inline]
+    pub fn offset(self, slot: usize) -> usize {
+        slot * self.slot_bytes
+    }
+
+    #[inline]
+    pub fn after(self, slot: usize) -> usize {
+        if slot + 1 == self.slots { 0 } else { slot + 1 }
+    }
+}
+
+#[inline]
+pub(super) fn signal_of(slot: usize) -> usize {
+    (slot + 1) * LINE
+}
+
+pub(super) struct Link {
+    pub runtime: &'static Runtime,
+    pub peer: usize,
+    pub layout: Layout,
+    signals: Arc<Allocation>,
+    pub slots: Arc<Allocation>,
+    pub direct: Option<Direct>,
+}
+
+/// The peer's memory as this process has it, which lasts as long as the allocations are held.
+#[derive(Clone, Copy)]
+pub(super) struct Direct {
+    signals: usize,
+    pub slots: usize,
+    bell: Bell,
+}
+
+impl Link {
+    /// The runtime's calls are what counts and traces transfers.
+    pub fn can_be_direct(runtime: &Runtime, device: Device, peer: usize) -> bool {
+        let is_watched = runtime.stats().is_enabled() || diomp_trace::is_on();
+        runtime.job().is_near(peer) && !device.is_gpu() && !is_watched
+    }
+
+    pub fn new(
+        runtime: &'static Runtime,
+        peer: usize,
+        layout: Layout,
+        signals: &Arc<Allocation>,
+        slots: &Arc<Allocation>,
+    ) -> inner::Result<Self> {
+        let direct = || -> inner::Result<_> {
+            // The other ranks have gone on, so this cannot fail for all any more.
+            let find = |own| runtime.peer_pointer(own, peer as i32).map_err(inner::Error::fatal);
+            let (signals, slots) = (find(signals.address)?, find(slots.address)?);
+            assert!(signals != 0 && slots != 0, "a near rank's memory is in reach");
+            Ok(Direct { signals, slots, bell: runtime.job().bell_of(peer) })
+        };
+        let direct = Self::can_be_direct(runtime, slots.device, peer).then(direct).transpose()?;
+        Ok(Self { runtime, peer, layout, signals: signals.clone(), slots: slots.clone(), direct })
+    }
+
+    /// The value of this rank's signal at `offset`.
+    #[inline]
+    pub fn read(&self, offset: usize) -> u64 {
+        // SAFETY: an aligned word of the allocation, which is only ever used atomically.
+        unsafe { AtomicU64::from_ptr((self.signals.address + offset) as *mut u64) }.load(SeqCst)
+    }
+
+    /// Waits until that is above `value`, and returns it. `missing` is followed by the peer's rank.
+    #[inline]
+    pub fn wait_above(&self, call: Call, offset: usize, value: u64, missing: &str) -> Result<u64> {
+        match self.read(offset) {
+            now if now > value && self.direct.is_some() => Ok(now),
+            _ => self.wait(call, offset, value, missing),
+        }
+    }
+
+    fn wait(&self, call: Call, offset: usize, value: u64, missing: &str) -> Result<u64> {
+        call.run(|runtime| {
+            let (job, party) = (runtime.job(), Party::Rank(self.peer as u32));
+            let _span = span(|| Activity { party, ..Activity::new(Kind::Wait, call.name) });
+            let (missing, mut now) = (|| format!("{missing} rank {}", self.peer), 0);
+            job.network().inspect(|network| network.rounds.wait());
+            let has_risen = || {
+                now = self.read(offset);
+                Ok(now > value)
+            };
+            job.wait_for_any_rank(call.name, Some(job.bell()), || false, missing, has_risen)?;
+            Ok(now)
+        })
+    }
+
+    /// Adds to the peer's signal at `offset`, after whatever this thread has stored in its slots.
+    #[inline]
+    pub fn raise(&self, call: Call, offset: usize, value: u64) -> Result<()> {
+        let Some(Direct { signals, bell, .. }) = self.direct else {
+            // SAFETY: it has no source.
+            return unsafe { self.put(call, (0, 0, 0), offset, value) };
+        };
+        // SAFETY: as in `read`; the peer's allocation is as large.
+        unsafe { AtomicU64::from_ptr((signals + offset) as *mut u64) }.fetch_add(value, SeqCst);
+        self.runtime.job().ring(bell);
+        Ok(())
+    }
+
+    /// Copies `bytes` from `source` to `at` in the peer's slots, and then raises a signal. After a
+    /// failure the two ends would be out of step, so it ends the job.
+    ///
+    /// # Safety
+    /// The slot is the sender's. `source` is unchanged until a fence, or the peer has seen the signal.
+    pub unsafe fn put(
+        &self,
+        call: Call,
+        (at, source, bytes): (usize, usize, usize),
+        offset: usize,
+        value: u64,
+    ) -> Result<()> {
+        let (put, peer) = (((self.slots.address, at), source, bytes), self.peer as i32);
+        // SAFETY: the caller's contract.
+        call.run(|runtime| unsafe {
+            let signal = self.signals.address + offset;
+            runtime.put_signal_at(peer, put, signal, value).map_err(inner::Error::fatal)
+        })
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "with rank {}", self.peer)
+    }
+}
