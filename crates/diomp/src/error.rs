@@ -10,7 +10,7 @@ use std::ops::{Bound, Range, RangeBounds};
 use std::panic::Location;
 
 /// The result of a call of this crate.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// A failed call: which it was, where it was made, what went wrong and what to do.
 ///

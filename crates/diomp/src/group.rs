@@ -70,7 +70,7 @@ impl Group {
             runtime.job().check_launcher()?;
             let members =
                 ranks.iter().map(|rank| check_rank(runtime, *rank).map(Member::whole_rank));
-            runtime.groups().create(members.collect::<Result<_, _>>()?, Ok(()))
+            runtime.groups().create(members.collect::<inner::Result<_>>()?, Ok(()))
         })
     }
 
