@@ -53,7 +53,7 @@ fn every_call_works_when_transfers_are_held_counted_and_traced() {
     let folder = pass(run.env("DIOMP_TRACE", "trace.json"), "cpu", &CASES);
     let stats = json(&folder.path().join("stats-0.json"));
     // Nearly all of that is the channels'.
-    assert!(stats["bytes_put"].as_u64() > Some(320_000), "{stats}");
+    assert!(stats["bytes_put"].as_u64() > Some(800_000), "{stats}");
     for key in ["gets", "collectives", "bytes_to_device", "bytes_loaded", "bytes_stored"] {
         assert!(stats[key].as_u64() > Some(0), "{key}: {stats}");
     }

@@ -37,8 +37,9 @@ unsafe fn append(message: &mut Writer, gpu: Option<&Gpu>, address: usize, size: 
 }
 
 impl Runtime {
-    /// The most that [`Self::put_runs`] takes as one run.
-    pub(crate) const LONGEST_RUN: usize = MAX_PAYLOAD - HEADER - 8;
+    /// The most that [`Self::put_runs`] takes as one run. A put with a signal to another node has
+    /// copied a source of up to this size when it returns.
+    pub const LONGEST_RUN: usize = MAX_PAYLOAD - HEADER - 8;
 
     /// # Safety
     /// As for [`Self::copy_far`].

@@ -13,9 +13,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 /// Each signal and each slot starts a cache line.
 const LINE: usize = 64;
-/// The spare slots that let credits go in batches take about this much, at most.
-const SPARE_BYTES: usize = 32 << 10;
-const LARGEST_BATCH: usize = 16;
+/// The most bytes and the most slots in a batch of credits. Within a node a ring should stay in the
+/// cache. Between nodes a credit costs as much as a small message.
+const NEAR_BATCH: (usize, usize) = (32 << 10, 16);
+const FAR_BATCH: (usize, usize) = (512 << 10, 64);
 
 /// The sender's signal, which counts the slots that it has been given back. Those of slots follow.
 pub(super) const CREDITS: usize = 0;
@@ -29,9 +30,10 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(bytes: usize, depth: usize) -> Option<Self> {
+    pub fn new(bytes: usize, depth: usize, is_near: bool) -> Option<Self> {
         let slot_bytes = bytes.max(1).checked_next_multiple_of(LINE)?;
-        let batch = (SPARE_BYTES / slot_bytes).clamp(1, LARGEST_BATCH);
+        let (most_bytes, most_slots) = if is_near { NEAR_BATCH } else { FAR_BATCH };
+        let batch = (most_bytes / slot_bytes).clamp(1, most_slots);
         let slots = depth.checked_add(batch)?;
         // A rank may have its own ring, and another to send from.
         isize::try_from(slots.checked_mul(slot_bytes)?.checked_mul(2)?).ok()?;
@@ -152,7 +154,7 @@ impl Link {
     /// failure the two ends would be out of step, so it ends the job.
     ///
     /// # Safety
-    /// The slot is the sender's. `source` is unchanged until a fence, or the peer has seen the signal.
+    /// The slot is the sender's. `source` is unchanged for as long as `Runtime::put_signal` needs it.
     pub unsafe fn put(
         &self,
         call: Call,

@@ -23,7 +23,8 @@ use std::marker::PhantomData;
 /// How to connect ranks with typed messages, which is the safe way to exchange halos.
 ///
 /// A message is copied once, into the receiver's memory, where it is read in place. Messages arrive in
-/// order, and a sender that gets too far ahead waits.
+/// order, and a sender that gets too far ahead waits. To another node a message over 8 KiB is first
+/// copied aside, unless [`Sender::send_with`] writes it there.
 ///
 /// ```
 /// use diomp::Channel;
@@ -101,31 +102,32 @@ impl<T: Pod> Channel<T> {
         let Self { capacity, depth, device, .. } = *self;
         let (element, kind) = (std::any::type_name::<T>(), device.kind());
         let what = format!("Channel<{element}> of {depth} x {capacity} on {kind}");
-        let layout = self.layout();
-        let declared = layout.clone().and_then(|_| {
+        let largest = self.layout(false);
+        let declared = largest.clone().and_then(|_| {
             peers.iter().flatten().try_for_each(|peer| check_rank(runtime, *peer).map(drop))?;
             Ok(peers.map(|peer| peer.unwrap_or(NOBODY)))
         });
         let mut constructor = Constructor::begin(runtime, call, (what, size_of::<T>()), declared)?;
         check_pairs(&constructor.all)?;
 
-        let layout = layout?;
-        let is_staged = to.is_some_and(|to| !Link::can_be_direct(runtime, device, to));
-        let staging = usize::from(from.is_some()) * layout.ring_bytes();
-        let bytes = staging + usize::from(is_staged) * layout.ring_bytes();
-        let signals = constructor.allocate(Device::Host, layout.signal_bytes())?;
+        let layout = |peer| self.layout(runtime.job().is_near(peer));
+        let ring = |peer: Option<_>| peer.map_or(Ok(0), |it| layout(it).map(Layout::ring_bytes));
+        let staging = ring(from)?;
+        let bytes = staging + ring(to.filter(|to| !Link::can_be_direct(runtime, device, *to)))?;
+        // As many on every rank, since a peer's signal is named by this rank's.
+        let signals = constructor.allocate(Device::Host, largest?.signal_bytes())?;
         let slots = constructor.allocate(device, bytes)?;
-        let link = |peer| Link::new(runtime, peer, layout, &signals, &slots);
+        let link = |peer| Link::new(runtime, peer, layout(peer)?, &signals, &slots);
         let sender = to.map(link).transpose()?.map(|link| Sender::new(link, capacity, staging));
         Ok((sender, from.map(link).transpose()?.map(Receiver::new)))
     }
 
-    fn layout(&self) -> inner::Result<Layout> {
+    fn layout(&self, is_near: bool) -> inner::Result<Layout> {
         let Self { capacity, depth, .. } = *self;
         if depth == 0 {
             return Err(Error::argument("the depth is 0", "Allow at least one message"));
         }
-        Layout::new(bytes_of::<T>(capacity)?, depth).ok_or_else(|| {
+        Layout::new(bytes_of::<T>(capacity)?, depth, is_near).ok_or_else(|| {
             let cause = format!("{depth} messages of {capacity} elements overflow an address");
             misfit(cause, "Check the capacity and the depth")
         })

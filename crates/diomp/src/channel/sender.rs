@@ -5,6 +5,7 @@ use crate::error::{Call, misfit};
 use crate::scope::fence;
 use crate::{Pod, Result, View, ViewMut};
 use diomp_device::cpu;
+use diomp_runtime::Runtime;
 use std::marker::PhantomData;
 
 /// The sending end of a [`Channel`](crate::Channel).
@@ -49,6 +50,9 @@ impl<T: Pod> Sender<T> {
             // SAFETY: the fence follows.
             unsafe { self.publish(call, message) }?;
             return call.run(fence);
+        } else if !is_direct && message.bytes() <= Runtime::LONGEST_RUN {
+            // SAFETY: the network takes its own copy at once.
+            return unsafe { self.publish(call, message) };
         } else {
             slot.copy_from(message)?;
         }
@@ -95,7 +99,7 @@ impl<T: Pod> Sender<T> {
     }
 
     /// # Safety
-    /// `message` is the reserved slot. Or the link is not direct, and it is borrowed until a fence.
+    /// `message` is the reserved slot. Or the link is not direct, and it is borrowed until it has gone.
     #[inline]
     unsafe fn publish(&mut self, call: Call, message: View<T>) -> Result<()> {
         let (link, slot, value) = (&self.link, self.next_slot, message.len() as u64 + 1);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 pub fn all(device: Device) -> Result<()> {
     // Within one message of the network, and far beyond it.
-    for (capacity, count) in [(0, 3), (5, 100), (20_000, 8)] {
+    for (capacity, count) in [(0, 3), (5, 150), (50_000, 8)] {
         a_fast_sender_spoils_no_message(device, capacity, count)?;
     }
     the_depth_fits_unreceived(device)?;
@@ -55,7 +55,7 @@ fn the_depth_fits_unreceived(device: Device) -> Result<()> {
     assert!(receiver.try_recv()?.is_none());
     world().barrier()?;
     (0..2).try_for_each(|number| sender.send(&[number]))?;
-    for number in 0..40u8 {
+    for number in 0..140u8 {
         sender.send(&[number + 2])?;
         let received = loop {
             match receiver.try_recv()? {
