@@ -2,10 +2,11 @@
 
 mod atomics;
 mod collectives;
+mod compat;
 mod drivers;
 mod groups;
 mod memory;
-mod transfers;
+pub mod transfers;
 
 use diomp_runtime::{Error, Result};
 use std::ffi::{CStr, c_char};

@@ -1,5 +1,7 @@
-//! The source positions and expressions that clang records, as labels and in messages.
+//! The source positions and expressions that clang and flang record, as labels and in messages.
 
+use super::clauses::Clauses;
+use super::fortran;
 use super::types::Ident;
 use diomp_runtime::Label;
 use diomp_trace::{Activity, Kind, Party, Site};
@@ -9,7 +11,7 @@ use std::borrow::Cow;
 use std::ffi::{CStr, c_char};
 use std::fmt;
 
-/// A directive in the program.  The compiler's strings outlast every call that is given them.
+/// A directive in the program. The compiler's strings outlast every call that is given them.
 #[derive(Clone, Copy)]
 pub struct Directive {
     pub kind: &'static str,
@@ -27,7 +29,15 @@ impl Directive {
         Activity { site, party: Party::Device(device as u32), ..Activity::new(kind, what) }
     }
 
-    /// `file:line`, and the column.
+    pub fn is_fortran(self) -> bool {
+        // SAFETY: the compiler's string, which starts with a semicolon.
+        self.ident.is_some_and(|ident| unsafe {
+            let (file, bytes) = (fortran::FILE.as_ptr().cast(), fortran::FILE.len());
+            !ident.source.is_null() && libc::strncmp(ident.source.add(1), file, bytes) == 0
+        })
+    }
+
+    /// `file:line`, or in Fortran `procedure:line`, and the column.
     pub fn position(self) -> Option<(String, String)> {
         // SAFETY: the compiler's string.
         parse_position(&unsafe { text(self.ident?.source) }?)
@@ -44,11 +54,15 @@ impl fmt::Display for Directive {
 /// From the right, since a file's name may hold a semicolon.
 fn parse_position(source: &str) -> Option<(String, String)> {
     let mut fields = source.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
-    let (column, line, file) = (fields.next()?, fields.next()?, fields.nth(1)?);
-    (line != "0").then(|| (format!("{file}:{line}"), column.to_owned()))
+    let (column, line, function, file) =
+        (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
+    let place = if file == fortran::FILE { fortran::procedure(function) } else { file.to_owned() };
+    (line != "0").then(|| (format!("{place}:{line}"), column.to_owned()))
 }
 
-unsafe fn text(pointer: *const c_char) -> Option<Cow<'static, str>> {
+/// # Safety
+/// `pointer` is null, or one of the compiler's strings.
+pub unsafe fn text(pointer: *const c_char) -> Option<Cow<'static, str>> {
     // SAFETY: null, or the compiler's string.
     (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
 }
@@ -77,14 +91,15 @@ static LABELS: Mutex<LabelTable> = Mutex::new(FxHashMap::with_hasher(FxBuildHash
 /// Once a library is unloaded, its addresses may come to mean other directives.
 pub fn forget_labels() {
     LABELS.lock().clear();
+    fortran::forget_kernels();
 }
 
 /// Labels are made once, so that mapping reads no strings.
-pub struct Labels(MutexGuard<'static, LabelTable>, Directive);
+pub struct Labels(MutexGuard<'static, LabelTable>, Clauses);
 
 impl Labels {
-    pub fn lock(directive: Directive) -> Self {
-        Self(LABELS.lock(), directive)
+    pub fn lock(clauses: Clauses) -> Self {
+        Self(LABELS.lock(), clauses)
     }
 
     /// `name` is that of the list item `whole`, or of a part that its mapper maps.
@@ -97,8 +112,13 @@ impl Labels {
         whole: *const c_char,
         name: *const c_char,
     ) -> &'static Label {
-        let Self(table, directive) = self;
+        let Self(table, clauses) = self;
+        let directive = clauses.directive;
         table.entry((directive.ident() as usize, name as usize, index)).or_insert_with(|| {
+            if directive.is_fortran() {
+                // SAFETY: the caller's contract.
+                return Box::leak(Box::new(unsafe { fortran::label(*clauses, index, name) }));
+            }
             // SAFETY: the caller's contract.
             let (whole, expression) = unsafe { (expression(whole), expression(name)) };
             let what = match (&whole, &expression) {

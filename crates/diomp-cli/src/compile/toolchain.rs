@@ -1,5 +1,6 @@
 //! Decides which devices a request builds for, and with which LLVM and vendor tools.
 
+use super::Language;
 use super::objects::{self, Unit};
 use super::request::{Linking, Request};
 use super::targets::{Gpu, Targets, Vendor};
@@ -23,6 +24,10 @@ impl Toolchain {
     }
 
     pub fn for_request(request: &Request) -> Result<Self> {
+        Self::for_language(Language::C, request)
+    }
+
+    pub fn for_language(language: Language, request: &Request) -> Result<Self> {
         let mut named = request.named.targets.clone();
         for vendors in &request.named.native {
             named.gpus.extend(installed_gpus(vendors)?);
@@ -36,12 +41,27 @@ impl Toolchain {
             let mut gpus = targets.gpus.iter();
             gpus.try_for_each(|gpu| toolkits::device_runtime(llvm, gpu, request).map(drop))
         };
-        let llvm = Llvm::choose_for(|llvm| {
-            has_runtimes(llvm).and_then(|()| check_same_llvm(llvm, &units))
-        })?;
+        let llvm = match language {
+            Language::Fortran => Llvm::choose_with_flang(|llvm| {
+                has_runtimes(llvm).map_err(|_| no_fortran_for_gpus(llvm))?;
+                check_same_llvm(llvm, &units)
+            })?,
+            Language::C | Language::Cxx => Llvm::choose_for(|llvm| {
+                has_runtimes(llvm).and_then(|()| check_same_llvm(llvm, &units))
+            })?,
+        };
         let toolkits = toolkits::find(&llvm, &targets, request)?;
         Ok(Self { llvm, targets, toolkits })
     }
+}
+
+/// The usual remedy, Debian's LLVM 19, has no flang that would do.
+fn no_fortran_for_gpus(llvm: &Llvm) -> Error {
+    Error::new(
+        ErrorKind::System,
+        format!("Fortran for a GPU needs a device runtime, which {:?} lacks", llvm.prefix),
+        format!("Set {} to an LLVM {} that has flang and one", llvm::CHOICE, llvm.version),
+    )
 }
 
 /// clang links the images of every object, whatever the options say, and does not mind if a
