@@ -34,7 +34,13 @@ pub struct Mutex<T> {
     elements: PhantomData<T>,
 }
 
-/// The lock on one rank's part of a [`Mutex`], until this is dropped. It belongs to its thread.
+/// The lock on one rank's part of a [`Mutex`], until this is dropped. It belongs to its thread:
+///
+/// ```compile_fail,E0277
+/// fn elsewhere(guard: diomp::MutexGuard<'static, u8>) {
+///     std::thread::spawn(move || drop(guard));
+/// }
+/// ```
 #[derive(Debug)]
 #[must_use = "dropping it releases the lock"]
 pub struct MutexGuard<'a, T> {

@@ -9,9 +9,13 @@ use std::marker::PhantomData;
 /// Evenly spaced blocks. All numbers are in elements, and a stride is from one block's start to the next.
 ///
 /// ```
-/// # let (rows, width) = (4, 10);
-/// // A column of a peer's row-major grid, to or from adjacent elements here.
-/// let column = diomp::Strides::new(rows, 1).remote(width);
+/// let mut grid = diomp::Global::zeroed(diomp::Device::Host, 6)?;
+/// grid.copy_from(&[1, 2, 3, 4, 5, 6])?;
+/// // The last column of rank 0's two rows.
+/// let (strides, mut column) = (diomp::Strides::new(2, 1).remote(3), [0; 2]);
+/// grid.share(|grid| diomp::scope(|scope| grid.get_strided(scope, 0, 2, &mut column, strides)))?;
+/// assert_eq!(column, [3, 6]);
+/// # diomp::Result::Ok(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Strides {

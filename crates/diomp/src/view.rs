@@ -11,10 +11,16 @@ use std::ops::RangeBounds;
 ///
 /// Calls take anything that converts to one: a slice, an array, a `Vec`, a [`Buffer`](crate::Buffer)
 /// or a [`Global`](crate::Global). Since `T` is [`Pod`], it has no padding to leak, and whatever
-/// bytes a peer or a file supplies are a valid value. A type of no size does not compile.
+/// bytes a peer or a file supplies are a valid value.
 ///
 /// ```compile_fail,E0277
 /// diomp::world().broadcast(&mut [true, false], 0);
+/// ```
+///
+/// Nor does a type of no size compile:
+///
+/// ```compile_fail,E0080
+/// diomp::View::from(&[(); 2]);
 /// ```
 pub struct View<'a, T> {
     pub(crate) address: usize,
