@@ -13,5 +13,4 @@ mod in_kernel;
 mod init_with;
 mod llvm;
 mod process;
-mod stdout;
 mod translated;
