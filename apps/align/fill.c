@@ -1,6 +1,6 @@
 #include "fill.h"
 
-#include "fail.h"
+#include "../common/fail.h"
 
 #include <diomp.h>
 #include <stdlib.h>
@@ -79,7 +79,7 @@ static void fill_affine(Matrices matrices, Sequence first, Sequence second, cons
   const long n = first.length, m = second.length, width = matrices.width, cells = matrices.cells;
   const bool is_full = plan.mode == FULL && cells_on_device(plan.large, n, m) > 0;
   int *H = matrices.H, *P = matrices.P;
-  int *right = allocate_zeroed(n, sizeof(int)), *down = allocate_zeroed(m, sizeof(int));
+  int *right = allocate(n, sizeof(int)), *down = allocate(m, sizeof(int));
 
 #pragma omp target data map(to : a[0 : n], b[0 : m], pairs[0 : PAIRS])
 #pragma omp target data map(ompx_smart, tofrom : H[0 : cells], P[0 : cells])                       \

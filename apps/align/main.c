@@ -1,5 +1,5 @@
 /* The best local alignment of two sequences, by the Smith-Waterman algorithm. See README.md. */
-#include "fail.h"
+#include "../common/fail.h"
 #include "fill.h"
 #include "options.h"
 #include "trace.h"
@@ -44,7 +44,7 @@ int main(int argc, char **argv) {
   if (options.prints_checksum)
     printf("checksum %016" PRIx64 "\n", checksum(matrices));
   if (fflush(stdout) != 0 || ferror(stdout))
-    fail(NO_RESOURCE, "cannot write the result: %m.");
+    fail("cannot write the result: %m.");
   if (options.prints_timings) {
     long cells = a.length * b.length;
     fprintf(stderr, "load %.3f s, allocate %.3f s, fill %.3f s, trace %.3f s\n", loading,

@@ -1,6 +1,6 @@
 #include "matrices.h"
 
-#include "fail.h"
+#include "../common/fail.h"
 #include "scoring.h"
 
 #include <limits.h>
@@ -30,17 +30,17 @@ Matrices allocate_matrices(long a_length, long b_length) {
   double needed = 2.0 * sizeof(int) * (double)(a_length + 1) * (double)(b_length + 1);
   double available = available_bytes();
   if (needed > available)
-    fail(NO_RESOURCE, "%ld x %ld letters need %.1f GiB of memory, and %.1f GiB are available. "
+    fail("%ld x %ld letters need %.1f GiB of memory, and %.1f GiB are available. "
          "Align shorter sequences.", a_length, b_length, needed / GIB, available / GIB);
   if (a_length >= INT_MAX / MAX_SCORE && b_length >= INT_MAX / MAX_SCORE)
-    fail(BAD_INPUT, "a score could overflow. One sequence must have under %d letters.",
-         INT_MAX / MAX_SCORE);
+    refuse_alone("a score could overflow. One sequence must have under %d letters.",
+                 INT_MAX / MAX_SCORE);
 
   long width = b_length + 1, cells = (a_length + 1) * width;
   int *both =
       mmap(NULL, bytes_of_both(cells), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (both == MAP_FAILED)
-    fail(NO_RESOURCE, "cannot allocate %.1f GiB of memory for %ld x %ld letters. Align shorter "
+    fail("cannot allocate %.1f GiB of memory for %ld x %ld letters. Align shorter "
          "sequences.", needed / GIB, a_length, b_length);
   /* With small pages, each cell of an anti-diagonal would be in a page of its own. */
   madvise(both, bytes_of_both(cells), MADV_HUGEPAGE);

@@ -1,11 +1,10 @@
 #include "options.h"
 
-#include "fail.h"
+#include "../common/arguments.h"
 
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+const char APP_NAME[] = "align";
 
 static const char USAGE[] =
     "Usage: align A B [OPTIONS]\n"
@@ -27,7 +26,7 @@ static const char USAGE[] =
     "  --help               print this\n";
 
 enum { MATCH = 2, MISMATCH, BLOSUM62, GAP, MODE, MEDIUM, LARGE, SHARE, VARIANT, TIMINGS, CHECKSUM };
-enum { FILE_NAME = 1, KEYS = CHECKSUM + 1 };
+enum { KEYS = CHECKSUM + 1 };
 
 static const struct option KNOWN[] = {
     {"match", required_argument, NULL, MATCH},     {"mismatch", required_argument, NULL, MISMATCH},
@@ -37,14 +36,6 @@ static const struct option KNOWN[] = {
     {"variant", required_argument, NULL, VARIANT}, {"timings", no_argument, NULL, TIMINGS},
     {"checksum", no_argument, NULL, CHECKSUM},     {"help", no_argument, NULL, 'h'},
     {NULL, 0, NULL, 0}};
-
-static long read_number(const char *option, const char *text, long least, long most) {
-  char *end;
-  long number = strtol(text, &end, 10);
-  if (end == text || *end || number < least || number > most)
-    fail(BAD_INPUT, "%s '%s': expected a whole number from %ld to %ld.", option, text, least, most);
-  return number;
-}
 
 static void read_gap(Scoring *scoring, char *text) {
   char *comma = strchr(text, ',');
@@ -58,37 +49,37 @@ static Mode read_mode(const char *text) {
   for (Mode mode = 0; mode < MODES; mode++)
     if (strcmp(text, MODE_NAMES[mode]) == 0)
       return mode;
-  fail(BAD_INPUT, "--mode '%s': expected naive, full, sync, async or auto.", text);
+  refuse("--mode '%s': expected naive, full, sync, async or auto.", text);
 }
 
 static void read_variant(Plan *plan, const char *text) {
   if (!choose_variant(plan, text))
-    fail(BAD_INPUT, "--variant '%s': expected serial, parallel, device or fastest.", text);
+    refuse("--variant '%s': expected serial, parallel, device or fastest.", text);
 }
 
 static double read_share(const char *text) {
   char *end;
   double share = strtod(text, &end);
   if (end == text || *end || !(share >= 0 && share <= 1))
-    fail(BAD_INPUT, "--share '%s': expected a number from 0 to 1.", text);
+    refuse("--share '%s': expected a number from 0 to 1.", text);
   return share;
 }
 
 static void add_file(Options *options, const char *location) {
   if (options->b)
-    fail(BAD_INPUT, "unexpected argument '%s'. See --help.", location);
+    refuse("unexpected argument '%s'. See --help.", location);
   *(options->a ? &options->b : &options->a) = location;
 }
 
 static void refuse_conflicts(const bool given[KEYS], Plan plan) {
   if (given[BLOSUM62] && (given[MATCH] || given[MISMATCH]))
-    fail(BAD_INPUT, "--blosum62 scores every pair. Leave out --match and --mismatch.");
+    refuse("--blosum62 scores every pair. Leave out --match and --mismatch.");
   if (given[VARIANT] && (given[MEDIUM] || given[LARGE] || given[SHARE]))
-    fail(BAD_INPUT, "--variant has no thresholds. Leave out --medium, --large and --share.");
+    refuse("--variant has no thresholds. Leave out --medium, --large and --share.");
   if (given[LARGE] && given[SHARE])
-    fail(BAD_INPUT, "--share sets --large. Give one of them.");
+    refuse("--share sets --large. Give one of them.");
   if (plan.races && !is_smart(plan))
-    fail(BAD_INPUT, "--variant fastest needs smart transfer. Use --mode sync, async or auto.");
+    refuse("--variant fastest needs smart transfer. Use --mode sync, async or auto.");
 }
 
 Options parse_options(int argc, char **argv) {
@@ -96,10 +87,10 @@ Options parse_options(int argc, char **argv) {
                      .plan = {SMART_AUTO, .medium = DEFAULT_MEDIUM, .large = DEFAULT_LARGE},
                      .share = -1};
   bool given[KEYS] = {false};
-  int match = 2, mismatch = 3, key, word = 1;
-  for (; (key = getopt_long(argc, argv, "-:h", KNOWN, NULL)) != -1; word = optind) {
+  int match = 2, mismatch = 3;
+  for (int key; (key = next_argument(argc, argv, KNOWN, USAGE)) != NO_MORE;) {
     switch (key) {
-    case FILE_NAME: add_file(&options, optarg); break;
+    case NOT_AN_OPTION: add_file(&options, optarg); break;
     case MATCH: match = (int)read_number("--match", optarg, 1, MAX_SCORE); break;
     case MISMATCH: mismatch = (int)read_number("--mismatch", optarg, 0, MAX_SCORE); break;
     case BLOSUM62: break;
@@ -111,16 +102,11 @@ Options parse_options(int argc, char **argv) {
     case VARIANT: read_variant(&options.plan, optarg); break;
     case TIMINGS: options.prints_timings = true; break;
     case CHECKSUM: options.prints_checksum = true; break;
-    case 'h': fputs(USAGE, stdout); exit(0);
-    case ':': fail(BAD_INPUT, "%s needs a value. See --help.", argv[word]);
-    default: fail(BAD_INPUT, "unknown option '%s'. See --help.", argv[word]);
     }
     given[key] = true;
   }
-  while (optind < argc)
-    add_file(&options, argv[optind++]);
   if (!options.b)
-    fail(BAD_INPUT, "expected two FASTA files. See --help.");
+    refuse("expected two FASTA files. See --help.");
   refuse_conflicts(given, options.plan);
   if (given[BLOSUM62])
     score_by_blosum62(&options.scoring);

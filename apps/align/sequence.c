@@ -1,6 +1,6 @@
 #include "sequence.h"
 
-#include "fail.h"
+#include "../common/fail.h"
 
 #include <diomp.h>
 
@@ -11,12 +11,12 @@ Sequence load_sequence(const char *location) {
 #pragma omp target data map(to : letters = {fasta : location, hostonly, metadata(meta)})
   {
     if (meta.records > 1)
-      fail(BAD_INPUT, "'%s': expected one record, found %ld. Split it.", location, meta.records);
+      refuse_alone("'%s': expected one record, found %ld. Split it.", location, meta.records);
     sequence.length = (long)meta.bytes;
-    sequence.codes = allocate_zeroed(sequence.length, 1);
+    sequence.codes = allocate(sequence.length, 1);
     for (long i = 0; i < sequence.length; i++) {
       if (letters[i] == '-')
-        fail(BAD_INPUT, "'%s' has a gap at position %ld. Remove every '-'.", location, i + 1);
+        refuse_alone("'%s' has a gap at position %ld. Remove every '-'.", location, i + 1);
       sequence.codes[i] = code_of(letters[i]);
     }
   }

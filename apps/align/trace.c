@@ -1,6 +1,6 @@
 #include "trace.h"
 
-#include "fail.h"
+#include "../common/fail.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static long first_best_cell(Matrices matrices) {
 
 /* `operations` has one letter for each column of the alignment, from its end to its start. */
 static char *cigar_of(const char *operations, long count) {
-  char *cigar = allocate_zeroed(2 * count, 1), *end = cigar;
+  char *cigar = allocate(2 * count, 1), *end = cigar;
   while (count > 0) {
     char operation = operations[count - 1];
     long run = 0;
@@ -35,7 +35,7 @@ Alignment trace(Matrices matrices, Sequence a, Sequence b, const Scoring *scorin
   long end = first_best_cell(matrices);
   long last_i = end / matrices.width, last_j = end % matrices.width;
   long i = last_i, j = last_j, count = 0;
-  char *operations = allocate_zeroed(i + j, 1);
+  char *operations = allocate(i + j, 1);
   int shift = 0;
   for (Step step; (step = matrices.P[i * matrices.width + j] >> shift & STEP_MASK) != START;) {
     if (step == DIAGONAL)

@@ -26,6 +26,16 @@ __attribute__((format(printf, 1, 2))) static inline _Noreturn void refuse(const 
   exit_together(2);
 }
 
+/* For bad input that only this rank may have seen. Exit status 2. */
+__attribute__((format(printf, 1, 2))) static inline _Noreturn void refuse_alone(const char *format,
+                                                                                ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  report(format, arguments);
+  va_end(arguments);
+  exit(2);
+}
+
 /* For a failure of this rank alone. Exit status 1. */
 __attribute__((format(printf, 1, 2))) static inline _Noreturn void fail(const char *format, ...) {
   va_list arguments;

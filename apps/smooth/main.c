@@ -1,4 +1,5 @@
 /* Smooths an image. The map clauses do all the reading, allocating and writing. See README.md. */
+#include "../common/fail.h"
 #include "blur.h"
 #include "options.h"
 
@@ -6,9 +7,9 @@
 
 static Shape shape_of(const ompx_meta_t *meta, const char *path) {
   if (meta->width < 1 || meta->height < 1 || meta->channels < 1 || meta->channels > MAX_CHANNELS)
-    refuse("'%s' is not an image. Give a .png, a .jpg, or a .npy of shape (height, width) or "
-           "(height, width, 1 to 4).",
-           path);
+    refuse_alone("'%s' is not an image. Give a .png, a .jpg, or a .npy of shape "
+                 "(height, width) or (height, width, 1 to 4).",
+                 path);
   return (Shape){meta->width, meta->height, (int)meta->channels};
 }
 

@@ -1,14 +1,13 @@
 #include "options.h"
 
+#include "../common/arguments.h"
 #include "blur.h"
 
-#include <getopt.h>
-#include <stdarg.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+const char APP_NAME[] = "smooth";
 
 static const char USAGE[] =
     "Usage: smooth IN OUT [OPTIONS]\n"
@@ -18,24 +17,6 @@ static const char USAGE[] =
     "  --radius R   the square's side is 2R + 1; 0 to 127 (2)\n"
     "  --quality Q  of a JPEG output; 1 to 100 (95)\n"
     "  --help       print this\n";
-
-void refuse(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  fputs("smooth: ", stderr);
-  vfprintf(stderr, format, arguments);
-  fputc('\n', stderr);
-  va_end(arguments);
-  exit(2);
-}
-
-static int read_whole(const char *option, const char *text, int low, int high) {
-  char *end;
-  long value = strtol(text, &end, 10);
-  if (end == text || *end || value < low || value > high)
-    refuse("--%s '%s': expected a whole number from %d to %d.", option, text, low, high);
-  return (int)value;
-}
 
 static bool has_extension(const char *location, const char *extension) {
   size_t end = strstr(location, "://") ? strcspn(location, "?#") : strlen(location);
@@ -63,19 +44,13 @@ Options parse_options(int argc, char **argv) {
                                         {"help", no_argument, NULL, 'h'},
                                         {NULL, 0, NULL, 0}};
   Options options = {.radius = 2, .quality = 95};
-  int key, word = 1;
-  for (; (key = getopt_long(argc, argv, "-:h", known, NULL)) != -1; word = optind) {
+  for (int key; (key = next_argument(argc, argv, known, USAGE)) != NO_MORE;) {
     switch (key) {
-    case 1: add_image(&options, optarg); break;
-    case 'r': options.radius = read_whole("radius", optarg, 0, MAX_RADIUS); break;
-    case 'q': options.quality = read_whole("quality", optarg, 1, 100); break;
-    case 'h': fputs(USAGE, stdout); exit(0);
-    case ':': refuse("%s needs a value. See --help.", argv[word]);
-    default: refuse("unknown option '%s'. See --help.", argv[word]);
+    case NOT_AN_OPTION: add_image(&options, optarg); break;
+    case 'r': options.radius = (int)read_number("--radius", optarg, 0, MAX_RADIUS); break;
+    case 'q': options.quality = (int)read_number("--quality", optarg, 1, 100); break;
     }
   }
-  while (optind < argc)
-    add_image(&options, argv[optind++]);
   if (!options.output)
     refuse("expected two images, IN and OUT. See --help.");
   return options;

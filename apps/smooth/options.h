@@ -9,7 +9,5 @@ typedef struct {
 
 /* Ends the run on --help or a bad argument. */
 Options parse_options(int argc, char **argv);
-/* Prints one line, and exits with status 2. */
-_Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+const char APP_NAME[] = "align";
+
 static int larger(int x, int y) { return x > y ? x : y; }
 
 /* If every cell follows from its neighbours, both matrices are right. */

@@ -6,7 +6,7 @@ use anyhow::Result;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-const PARTS: [&str; 6] = ["fail", "fill", "matrices", "plan", "scoring", "trace"];
+const PARTS: [&str; 5] = ["fill", "matrices", "plan", "scoring", "trace"];
 
 pub struct Aligner(PathBuf);
 

@@ -4,14 +4,11 @@ use diomp_tests::{Build, Program, Run, repository};
 use std::time::Duration;
 use tempfile::TempDir;
 
-const PARTS: [&str; 8] =
-    ["fail", "fill", "matrices", "options", "plan", "scoring", "sequence", "trace"];
 const SMART_MODES: [&str; 3] = ["sync", "async", "auto"];
 const NOTHING: &str = "score 0\na *\nb *\ncigar *\n";
 
 fn program() -> Program {
-    let sources = PARTS.map(|name| format!("apps/align/{name}.c"));
-    sources.iter().fold(Build::new("apps/align/main.c"), Build::source).args(["-O2"]).compile()
+    Build::app("align").args(["-O2"]).compile()
 }
 
 fn random_bases(seed: u64, length: usize) -> String {

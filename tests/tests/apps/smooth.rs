@@ -23,8 +23,7 @@ def blurred(pixels, radius):
 ";
 
 fn smooth(folder: &PythonFolder, arguments: &str) -> Outcome {
-    let build = Build::new("apps/smooth/main.c").source("apps/smooth/options.c");
-    let program = build.source("apps/smooth/blur.c").args(["-O2"]).compile();
+    let program = Build::app("smooth").args(["-O2"]).compile();
     folder.command(program.bare(), arguments).run()
 }
 
