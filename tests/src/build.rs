@@ -45,14 +45,21 @@ pub struct Build {
     args: Vec<String>,
     llvm: u32,
     stock: bool,
+    kernels_only: bool,
 }
 
 impl Build {
     /// `source` is relative to the repository. A `.cpp` file selects `diomp c++`, and one in
     /// Fortran `diomp fc`.
     pub fn new(source: impl AsRef<Path>) -> Self {
-        Self { sources: Vec::new(), args: Vec::new(), llvm: LLVM_VERSIONS[0], stock: false }
-            .source(source)
+        let sources = vec![source.as_ref().into()];
+        Self {
+            sources,
+            args: Vec::new(),
+            llvm: LLVM_VERSIONS[0],
+            stock: false,
+            kernels_only: false,
+        }
     }
 
     /// Every C file in `apps/NAME`.
@@ -90,6 +97,11 @@ impl Build {
         Self { stock, ..self }
     }
 
+    /// Builds the CPU device's image alone, with no program around it.
+    pub(crate) fn kernels_only(self) -> Self {
+        Self { kernels_only: true, ..self }
+    }
+
     pub fn compile(&self) -> Program {
         type Slot = Arc<OnceLock<Result<Program, String>>>;
         static COMPILED: Mutex<BTreeMap<Build, Slot>> = Mutex::new(BTreeMap::new());
@@ -107,8 +119,33 @@ impl Build {
         // Renamed into place, because another test process may be running the earlier file.
         let partial = path.with_extension(std::process::id().to_string());
 
+        if self.kernels_only {
+            self.compile_kernels_to(&partial)?;
+        } else {
+            self.compile_to(&self.sources, &[], &partial)?;
+        }
+        std::fs::rename(&partial, &path).expect("move the program into place");
+        Ok(Program { path })
+    }
+
+    fn compile_kernels_to(&self, output: &Path) -> Result<(), String> {
+        let folder = tempfile::tempdir().expect("make a folder for the objects");
+        let mut linker = Run::new("cc").args(["-shared", "-Wl,-Bsymbolic", "-o"]).arg(output);
+        for (index, source) in self.sources.chunks(1).enumerate() {
+            let object = folder.path().join(format!("{index}.o"));
+            self.compile_to(
+                source,
+                &["--offload-device-only", "-c", "-Qunused-arguments"],
+                &object,
+            )?;
+            linker = linker.arg(object);
+        }
+        compiles(linker)
+    }
+
+    fn compile_to(&self, sources: &[PathBuf], flags: &[&str], output: &Path) -> Result<(), String> {
         let has = |endings: &[&str]| {
-            let mut extensions = self.sources.iter().filter_map(|source| source.extension());
+            let mut extensions = sources.iter().filter_map(|source| source.extension());
             extensions.any(|extension| endings.iter().any(|ending| extension == *ending))
         };
         let modules = tempfile::tempdir().expect("make a folder for Fortran's modules");
@@ -117,27 +154,33 @@ impl Build {
         } else {
             [if has(&["cpp"]) { "c++" } else { "cc" }, "-Wall", "-Wextra"]
         };
-        let outcome = Run::new(diomp())
+        let run = Run::new(diomp())
             .args(compiler)
             .args(self.stock.then_some("--stock"))
             .args(["-O1", "-Werror"])
             // Checking all that libLLVM refers to is two thirds of a compilation. The loader
             // checks it too, and the command's own tests link without this.
             .arg("-Wl,--allow-shlib-undefined")
-            .args(&self.sources)
+            .args(flags)
+            .args(sources)
             .args(&self.args)
             .arg("-o")
-            .arg(&partial)
+            .arg(output)
             .env("DIOMP_LLVM", self.llvm.to_string())
-            .current_dir(repository())
-            .timeout(Duration::from_secs(300))
-            .run();
-        if !outcome.status.success() {
-            return Err(format!("cannot compile: {outcome}"));
-        }
-        std::fs::rename(&partial, &path).expect("move the program into place");
-        Ok(Program { path })
+            .current_dir(repository());
+        compiles(run)
     }
+}
+
+fn compiles(compiler: Run) -> Result<(), String> {
+    let outcome = compiler.timeout(Duration::from_secs(300)).run();
+    if outcome.status.success() { Ok(()) } else { Err(format!("cannot compile: {outcome}")) }
+}
+
+pub(crate) fn cases_of(program: Run) -> Vec<String> {
+    let outcome = program.run();
+    assert!(!outcome.stdout.is_empty(), "it has no cases: {outcome}");
+    outcome.success().lines().map(String::from).collect()
 }
 
 #[derive(Clone, Debug)]
@@ -148,9 +191,7 @@ pub struct Program {
 impl Program {
     /// The names of the cases in a program made with `tests/programs/cases.h`.
     pub fn cases(&self) -> Vec<String> {
-        let cases: Vec<_> = self.bare().run().success().lines().map(String::from).collect();
-        assert!(!cases.is_empty(), "{} has no cases", self.path.display());
-        cases
+        cases_of(self.bare())
     }
 
     /// Runs without a launcher.

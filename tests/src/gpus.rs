@@ -1,7 +1,7 @@
 //! Programs built for a GPU, run on doubles of the vendors' libraries. `tests/doubles/gpu/core.h`
 //! lists the variables that describe the cards.
 
-use crate::build::target_dir;
+use crate::build::{cases_of, target_dir};
 use crate::{Build, Program, Route, Run, repository};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, RandomState};
@@ -80,10 +80,13 @@ impl Build {
     /// Builds for `gpu`, and also the twin whose kernels the doubles run.
     pub fn compile_for(&self, gpu: Gpu) -> GpuProgram {
         let build = self.clone().llvm(LLVM);
-        // OpenACC's loops are arranged for the GPU that is named, and the kernels must agree.
-        let both = format!("--offload-arch={},x86_64", gpu.arch());
-        let flag = if self.has("-fopenacc") { &both } else { "-D__DIOMP_GPU__" };
-        let twin = build.clone().args([flag]).compile().path;
+        let twin = if self.has("-fopenacc") {
+            // Its loops are arranged for the GPU that is named, and the kernels must agree.
+            build.clone().args([format!("--offload-arch={},x86_64", gpu.arch())])
+        } else {
+            build.clone().args(["-D__DIOMP_GPU__"]).kernels_only()
+        };
+        let twin = twin.compile().path;
         let program = build.args([format!("--offload-arch={}", gpu.arch())]).compile();
         GpuProgram { program, gpu, twins: vec![twin] }
     }
@@ -101,9 +104,7 @@ pub struct GpuProgram {
 impl GpuProgram {
     /// The names of the cases in a program made with `tests/programs/cases.h`.
     pub fn cases(&self) -> Vec<String> {
-        let cases: Vec<_> = self.bare().run().success().lines().map(String::from).collect();
-        assert!(!cases.is_empty(), "{} has no cases", self.program.path.display());
-        cases
+        cases_of(self.bare())
     }
 
     pub fn bare(&self) -> Run {

@@ -16,6 +16,7 @@ mod launchers;
 mod routes;
 mod run;
 mod slurm;
+mod stats;
 
 pub use build::{Build, Program, diomp, repository};
 pub use diomp_base::LLVM_VERSIONS;
@@ -27,3 +28,4 @@ pub use hosts::{Host, Hosts, Placement};
 pub use launchers::{Launcher, Mpi, Site};
 pub use routes::Route;
 pub use run::{Job, Outcome, Run};
+pub use stats::Stats;

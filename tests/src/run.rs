@@ -1,4 +1,5 @@
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process, kill_process_group, pidfd_open};
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::process::CommandExt;
@@ -141,15 +142,30 @@ impl Job {
     #[track_caller]
     pub fn finish(mut self) -> Outcome {
         loop {
-            if let Some(status) = self.poll() {
+            if let Some(status) = self.status() {
                 return self.outcome(status);
             }
+            self.sleep_while_it_runs();
+        }
+    }
+
+    /// Up to the time limit. Where the kernel cannot say when a process ends, it is a short nap.
+    fn sleep_while_it_runs(&self) {
+        let left = self.deadline.saturating_duration_since(Instant::now()).try_into().ok();
+        match pidfd_open(Pid::from_child(&self.child), PidfdFlags::empty()) {
+            Ok(process) => _ = poll(&mut [PollFd::new(&process, PollFlags::IN)], left.as_ref()),
+            Err(_) => std::thread::sleep(POLL),
         }
     }
 
     #[track_caller]
     fn poll(&mut self) -> Option<ExitStatus> {
         std::thread::sleep(POLL);
+        self.status()
+    }
+
+    #[track_caller]
+    fn status(&mut self) -> Option<ExitStatus> {
         let status = self.child.try_wait().expect("wait for the job");
         if status.is_none() && Instant::now() > self.deadline {
             let status = self.kill();

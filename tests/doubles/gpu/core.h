@@ -3,7 +3,8 @@
 // undefined aborts with a message that starts "gpu double:". These variables describe it, each
 // with the prefix GPU_DOUBLE_:
 //
-//   TWIN            the program, and its libraries, built for the CPU device; colons between them
+//   TWIN            the program, and its libraries, built for the CPU device, or only their
+//                   images for it; colons between them
 //   DEVICES         how many cards (default 1, at most 8)
 //   ARCH            their architectures, with commas between; the last one serves for the rest
 //   CAPACITY        bytes of memory on each (default 2 GiB)

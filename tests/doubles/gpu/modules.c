@@ -82,7 +82,7 @@ static const Elf64_Ehdr *read_twin(const char *path) {
     close(file);
     REQUIRE(elf != MAP_FAILED && memcmp(elf, ELFMAG, SELFMAG) == 0, "%s is not a program", path);
     const char *names = at(elf, section(elf, elf->e_shstrndx)->sh_offset);
-    const Elf64_Ehdr *image = NULL;
+    const Elf64_Ehdr *image = elf; // Unless it is a whole program.
     for (size_t i = 0; i < elf->e_shnum; i++) {
         const Elf64_Shdr *found = section(elf, i);
         if (strcmp(names + found->sh_name, ".llvm.offloading") != 0) continue;
