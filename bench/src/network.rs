@@ -53,7 +53,7 @@ mod tests {
     /// The programs check their data and the link's counters. No time is judged.
     #[test]
     fn the_programs_run_between_two_hosts() {
-        let (lab, link) = (Lab::new(diomp_tests::diomp().into(), 1).unwrap(), Link::new().unwrap());
+        let (lab, link) = (Lab::for_tests(), Link::new().unwrap());
         for (name, arguments, figure) in
             [("transfer", "mapped 8000", "get"), ("collectives", "mapped bcast 8000", "bcast")]
         {

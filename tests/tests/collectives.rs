@@ -1,6 +1,8 @@
 //! Groups, collectives and communication tasks, on every route.
 
-use diomp_tests::{Build, Failures, LLVM_VERSIONS, Outcome, Program, Route, Run};
+use diomp_tests::{
+    Build, Failures, Hosts, LLVM_VERSIONS, Outcome, Placement, Program, Route, Run, Stats,
+};
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
@@ -120,6 +122,33 @@ fn refused_calls_return_a_code() {
 }
 
 #[test]
+fn on_strict_hardware() {
+    let _machine = share_the_machine();
+    let program = build("properties.c").compile();
+    for (seed, route, ranks) in [(1, Route::Fabric, 3), (3, Route::RoundRobin, 5)] {
+        let run = program.on(route, ranks).args(["all", &format!("{seed},100")]);
+        run.on_strict_fabric(seed).timeout(Duration::from_secs(180)).run().success();
+    }
+}
+
+#[test]
+fn on_two_hosts() {
+    let _machine = share_the_machine();
+    let (hosts, mut failures) = (Hosts::new(), Failures::default());
+    for (source, argument) in
+        [("properties", "9,150"), ("groups", ""), ("requests", ""), ("tasks", "")]
+    {
+        let program = build(&format!("{source}.c")).compile();
+        // Hydra gives each rank a session, and the scheduler may then let one that spins in
+        // `taskwait` keep its core from the others. So Hydra gets the smaller job.
+        let spread = Placement::RoundRobin(3);
+        for run in [hosts.hydra(&program, spread), hosts.open_mpi(&program, [2, 3])] {
+            failures.check(source, || drop(run.args(["all", argument]).run().success()));
+        }
+    }
+}
+
+#[test]
 fn buffers_over_two_gibibytes() {
     let program = build("large.c").compile();
     let _machine = MACHINE.write().unwrap_or_else(PoisonError::into_inner);
@@ -130,16 +159,15 @@ fn buffers_over_two_gibibytes() {
 
 /// Each rank's counters, which must count the collectives that the case made.
 fn counters(case: &str, route: Route, ranks: usize) -> Vec<serde_json::Value> {
-    let folder = tempfile::tempdir().unwrap();
+    let stats = Stats::default();
     let run = build("counted.c").compile().on(route, ranks).arg(case);
-    let stdout = run.env("DIOMP_STATS", folder.path().join("%r.json")).run().success();
-    let read = |rank| {
-        let text = std::fs::read(folder.path().join(format!("{rank}.json"))).unwrap();
-        let stats: serde_json::Value = serde_json::from_slice(&text).unwrap();
+    let stdout = run.stats(&stats).run().success();
+    let all = stats.ranks();
+    assert_eq!(all.len(), ranks);
+    for stats in &all {
         assert_eq!(stats["collectives"].to_string(), stdout.trim(), "{stats:#}");
-        stats
-    };
-    (0..ranks).map(read).collect()
+    }
+    all
 }
 
 #[test]

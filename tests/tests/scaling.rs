@@ -1,6 +1,6 @@
 //! The formulas of docs/scaling.md, against the counters of real jobs.
 
-use diomp_tests::{Build, Run, diomp};
+use diomp_tests::{Build, Run, Stats, diomp};
 use std::time::Duration;
 
 const ROUNDS: u64 = 5;
@@ -14,15 +14,16 @@ struct Measured {
 impl Measured {
     fn of(case: &str, nodes: u64, per_node: u64) -> Self {
         let program = Build::new("tests/programs/network/scaling.c").compile();
-        let (ranks, folder) = (nodes * per_node, tempfile::tempdir().unwrap());
+        let (ranks, stats) = (nodes * per_node, Stats::default());
         let script = format!(r#"DIOMP_NODE=$((PMI_RANK / {per_node})) exec "$0" {case}"#);
         let run = Run::new(diomp()).args(["run", "-n", &ranks.to_string(), "--warn-after", "0"]);
         let run =
             run.args(["sh", "-c", &script]).arg(program.path).timeout(Duration::from_secs(180));
-        let stdout = run.env("DIOMP_STATS", folder.path().join("%r")).run().success();
-        let read = |rank: u64| std::fs::read(folder.path().join(rank.to_string())).unwrap();
+        let stdout = run.stats(&stats).run().success();
+        let counters = stats.ranks();
+        assert_eq!(counters.len() as u64, ranks);
         Self {
-            counters: (0..ranks).map(|rank| serde_json::from_slice(&read(rank)).unwrap()).collect(),
+            counters,
             most_resident_kib: stdout.lines().map(|line| line.parse().unwrap()).max().unwrap(),
         }
     }

@@ -43,14 +43,15 @@ static inline void recycle_pools(void) {
 
 static inline size_t block_size(const Buffer *buffer) { return buffer->bytes + 2 * buffer->guard; }
 
-/* Filled with UNTOUCHED. Where a pool has no room, the nearest other kind stands in. */
-static inline Buffer new_buffer(Kind kind, int device, size_t bytes, size_t guard) {
+/* Only its guards are filled, for a caller that writes all the rest. Where a pool has no room, the
+ * nearest other kind stands in. */
+static inline Buffer new_input(Kind kind, int device, size_t bytes, size_t guard) {
   Buffer buffer = {kind, device, bytes || guard ? guard : 1, bytes, NULL, NULL, NULL};
   size_t size = block_size(&buffer);
   if (kind == PRIVATE || kind == OMPX_HOST || kind == OMPX_DEVICE) {
     buffer.block = from_pool(kind, size);
     Kind nearest = kind == PRIVATE ? MALLOC : OMP_DEVICE;
-    if (!buffer.block) return new_buffer(nearest, device, bytes, guard);
+    if (!buffer.block) return new_input(nearest, device, bytes, guard);
   } else if (kind == MALLOC) {
     buffer.block = malloc(size);
   } else if (kind == READ_ONLY) {
@@ -63,8 +64,16 @@ static inline Buffer new_buffer(Kind kind, int device, size_t bytes, size_t guar
     buffer.block = omp_get_mapped_ptr(host, device);
   }
   CHECK(buffer.block != NULL && buffer.block != MAP_FAILED, 1);
-  memset(buffer.block, UNTOUCHED, size);
   buffer.data = buffer.block + buffer.guard;
+  memset(buffer.block, UNTOUCHED, buffer.guard);
+  memset(buffer.data + bytes, UNTOUCHED, buffer.guard);
+  return buffer;
+}
+
+/* Filled with UNTOUCHED. */
+static inline Buffer new_buffer(Kind kind, int device, size_t bytes, size_t guard) {
+  Buffer buffer = new_input(kind, device, bytes, guard);
+  memset(buffer.data, UNTOUCHED, bytes);
   return buffer;
 }
 

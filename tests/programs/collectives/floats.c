@@ -60,7 +60,7 @@ static uint64_t reduce_inexact_values(Call call, Kind kind, Random *timing) {
   size_t bytes = block_bytes(call);
   uint64_t table[PERIOD], bits = 0;
   for (size_t i = 0; i < PERIOD; i++) store(call.type, table, i, inexact(call.type, RANK, i));
-  Buffer src = new_buffer(kind, 0, blocks * bytes, 0), dst = new_buffer(kind, 0, bytes, 0);
+  Buffer src = new_input(kind, 0, blocks * bytes, 0), dst = new_buffer(kind, 0, bytes, 0);
   write_pattern(src.data, src.bytes, (Pattern){(void *)table, PERIOD * TYPES[call.type].size, 0});
 
   usleep(below(timing, 1000));

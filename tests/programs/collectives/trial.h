@@ -58,13 +58,14 @@ static inline Local new_local(const Model *model, int index, int device, Choices
   if (block == 0 && choices.null_if_unused) return local;
 
   if (local.in_place) {
-    size_t blocks = sources > targets ? sources : targets;
-    local.dst_buffer = new_buffer(dst_kind, device, blocks * block, choices.dst_guard);
+    local.dst_buffer = sources < targets
+                           ? new_buffer(dst_kind, device, targets * block, choices.dst_guard)
+                           : new_input(dst_kind, device, sources * block, choices.dst_guard);
     local.src = local.dst_buffer.data + (sources < targets ? index * block : 0);
     local.dst = local.dst_buffer.data + (targets < sources ? index * block : 0);
   } else {
     if (sends(call, index) || !choices.null_if_unused)
-      local.src_buffer = new_buffer(choices.src_kind, device, sources * block, choices.src_guard);
+      local.src_buffer = new_input(choices.src_kind, device, sources * block, choices.src_guard);
     if (receives(call, index) || !choices.null_if_unused)
       local.dst_buffer = new_buffer(dst_kind, device, targets * block, choices.dst_guard);
     local.src = local.src_buffer.data;

@@ -1,6 +1,6 @@
 /* Calls inside a target region. They run as they are on the CPU device, and through the table and
  * the queue when built with __DIOMP_GPU__, as for a GPU. */
-#include "../ranks.h"
+#include "../one_sided/together.h"
 
 #define DEVICE omp_get_default_device()
 

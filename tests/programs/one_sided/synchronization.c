@@ -98,6 +98,8 @@ CASE(every_atomic_of_every_type) {
 CASE(contended_atomics_lose_nothing) {
   /* Between nodes each is a round trip. */
   const int ROUNDS = is_one_node() ? 20000 : 150;
+  /* Atomics are never held, so with many nodes this would be a slow repeat of the run without. */
+  if (transfers_are_held() && !is_one_node() && RANKS > 3) return;
   int64_t *tickets = ompx_target_alloc(sizeof *tickets, 0), *sum = ompx_alloc(sizeof *sum);
   uint32_t *swapped = ompx_alloc(sizeof *swapped);
   int64_t mine = 0, total = (int64_t)RANKS * THREADS * ROUNDS;

@@ -1,6 +1,6 @@
 //! The calls of `diomp.h`, and the rules for naming remote memory and for completion.
 
-use diomp_tests::{Build, Failures, Hosts, LLVM_VERSIONS, Placement, Program, Route};
+use diomp_tests::{Build, Failures, Hosts, LLVM_VERSIONS, Placement, Program, Route, Run};
 
 fn build(source: &str) -> Build {
     Build::new(format!("tests/programs/one_sided/{source}"))
@@ -10,26 +10,35 @@ fn single_cases(program: &Program) -> Vec<String> {
     program.cases().into_iter().filter(|case| case != "together").collect()
 }
 
-/// Starting a rank costs more than most cases do. So each case runs alone on three ranks, with each
-/// LLVM, and the other rank counts run them together.
+#[track_caller]
+fn together(run: Run, cases: &[String]) {
+    assert_eq!(run.arg("together").run().success().lines().collect::<Vec<_>>(), cases);
+}
+
+/// Starting a rank costs more than most cases do. So each case runs alone on three ranks, once with
+/// each LLVM and once with each timing of transfers, and all other launches run them together.
 fn run_cases(source: &str, rank_counts: &[usize]) {
     let mut failures = Failures::default();
     let program = build(source).compile();
     let cases = single_cases(&program);
-    for hold in ["0", "1"] {
-        for llvm in LLVM_VERSIONS {
+    for (turn, hold) in ["0", "1"].into_iter().enumerate() {
+        for (index, llvm) in LLVM_VERSIONS.into_iter().enumerate() {
             let program = build(source).llvm(llvm).compile();
+            let start = || program.ranks(3).env("DIOMP_HOLD_TRANSFERS", hold);
+            if index % 2 != turn {
+                failures.check(format!("LLVM {llvm}, hold {hold}"), || together(start(), &cases));
+                continue;
+            }
             for case in &cases {
                 failures.check(format!("{case}, LLVM {llvm}, hold {hold}"), || {
-                    program.ranks(3).arg(case).env("DIOMP_HOLD_TRANSFERS", hold).run().success();
+                    start().arg(case).run().success();
                 });
             }
         }
         for &ranks in rank_counts {
             failures.check(format!("{ranks} ranks, hold {hold}"), || {
                 let run = if ranks == 1 { program.bare() } else { program.ranks(ranks) };
-                let run = run.arg("together").env("DIOMP_HOLD_TRANSFERS", hold);
-                assert_eq!(run.run().success().lines().collect::<Vec<_>>(), cases);
+                together(run.env("DIOMP_HOLD_TRANSFERS", hold), &cases);
             });
         }
     }
@@ -53,8 +62,7 @@ fn run_cases_between_nodes(source: &str, least_ranks: usize) {
         ]);
         for (turn, run) in runs.enumerate() {
             failures.check(format!("placement {turn}, hold {hold}"), || {
-                let run = run.arg("together").env("DIOMP_HOLD_TRANSFERS", hold.to_string());
-                assert_eq!(run.run().success().lines().collect::<Vec<_>>(), cases);
+                together(run.env("DIOMP_HOLD_TRANSFERS", hold.to_string()), &cases);
             });
         }
     }

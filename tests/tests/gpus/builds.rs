@@ -1,6 +1,7 @@
 //! Every app and example builds for both vendors' GPUs, and holds their code.
 
 use diomp_tests::{Build, Failures, Gpu, Mpi, Run, diomp, repository};
+use memchr::memmem;
 use std::path::{Path, PathBuf};
 
 const KERNEL: &[u8] = b"__omp_offloading_";
@@ -18,13 +19,9 @@ fn is_source(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "c" || end == "cpp")
 }
 
-fn positions<'a>(bytes: &'a [u8], wanted: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
-    (0..bytes.len()).filter(move |at| bytes[*at..].starts_with(wanted))
-}
-
 /// The linked ELF file inside `program` whose header says that it is for `gpu`'s architecture.
 fn image(program: &[u8], gpu: Gpu) -> Option<&[u8]> {
-    positions(program, b"\x7fELF\x02\x01").find_map(|start| {
+    memmem::find_iter(program, b"\x7fELF\x02\x01").find_map(|start| {
         let header = program.get(start..start + 64)?;
         let field = |at: usize, size: usize| {
             header[at..at + size].iter().rev().fold(0, |high, low| high << 8 | usize::from(*low))
@@ -41,7 +38,7 @@ fn image(program: &[u8], gpu: Gpu) -> Option<&[u8]> {
 }
 
 fn has_kernels(bytes: &[u8]) -> bool {
-    positions(bytes, KERNEL).next().is_some()
+    memmem::find(bytes, KERNEL).is_some()
 }
 
 /// `name` is a source, or a folder of them. One build for both vendors spares one for the host.

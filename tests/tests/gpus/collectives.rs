@@ -1,9 +1,11 @@
 //! Collectives on the doubles of both vendors' GPUs, and the way that each call takes.
 
-use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Route, Run, diomp};
-use tempfile::TempDir;
+use crate::doctor::doctor;
+use crate::hidden::hiding;
+use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Route, Run, Stats, diomp};
 
 const MIB: u64 = 1 << 20;
+const LIBRARIES: [&str; 2] = ["libnccl.so.2", "librccl.so.1"];
 
 fn program(gpu: Gpu) -> GpuProgram {
     Build::new("tests/programs/gpu/collectives.c").args(["-lm"]).compile_for(gpu)
@@ -25,22 +27,13 @@ fn library(gpu: Gpu) -> &'static str {
     ["NCCL", "RCCL"][gpu as usize]
 }
 
-/// The loader stops at a file that is no library, so this hides one that the machine has too.
-fn folder_that_hides_the_library() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for file in ["libnccl.so.2", "librccl.so.1"] {
-        std::fs::write(folder.path().join(file), "").unwrap();
-    }
-    folder
-}
-
 fn without_library(run: Run) -> Run {
     run.env("DIOMP_COLLECTIVES", "own")
 }
 
 /// What a run that succeeded says of itself, and what the doubles saw.
 struct Report {
-    stats: Vec<serde_json::Value>,
+    stats: Stats,
     remarks: String,
     log: GpuLog,
 }
@@ -48,26 +41,19 @@ struct Report {
 impl Report {
     #[track_caller]
     fn of(run: Run) -> Self {
-        let (folder, log) = (tempfile::tempdir().unwrap(), GpuLog::default());
-        let run = run.env("DIOMP_STATS", folder.path().join("%r")).env("DIOMP_REMARKS", "1");
-        let outcome = run.gpu_log(&log).run();
+        let (stats, log) = (Stats::default(), GpuLog::default());
+        let outcome = run.stats(&stats).env("DIOMP_REMARKS", "1").gpu_log(&log).run();
         let only_remarks = outcome.stderr.lines().all(|line| line.contains(": remark: "));
         assert!(outcome.status.success() && only_remarks, "{outcome}");
-        let read = |path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-        let files = std::fs::read_dir(&folder).unwrap();
-        let stats = files.map(|file| read(file.unwrap().path())).collect();
         Self { stats, remarks: outcome.stderr, log }
-    }
-
-    fn total(&self, key: &str) -> u64 {
-        self.stats.iter().map(|stats| stats[key].as_u64().unwrap()).sum()
     }
 
     /// Each rank must have counted the same.
     #[track_caller]
     fn library_made(&self, calls: u64) -> &Self {
-        let is_right = self.stats.iter().all(|stats| stats["vendor_collectives"] == calls);
-        assert!(is_right, "not {calls} calls: {:?}\n{}", self.stats, self.remarks);
+        let ranks = self.stats.ranks();
+        let is_right = ranks.iter().all(|stats| stats["vendor_collectives"] == calls);
+        assert!(is_right, "not {calls} calls: {ranks:?}\n{}", self.remarks);
         self
     }
 
@@ -98,8 +84,9 @@ fn copies_go_from_gpu_to_gpu_where_they_can() {
         [(Gpu::Cuda, "cuIpcOpenMemHandle:*:1"), (Gpu::Hip, "hipIpcOpenMemHandle:*:1")]
     {
         let start = || without_library(pair(gpu, "one_broadcast"));
-        let routes =
-            |report: &Report| ["bytes_ipc", "collective_bytes_staged"].map(|it| report.total(it));
+        let routes = |report: &Report| {
+            ["bytes_ipc", "collective_bytes_staged"].map(|it| report.stats.total(it))
+        };
         let direct = Report::of(start());
         assert_eq!(routes(direct.says("goes from GPU to GPU")), [MIB, 0]);
         assert_eq!(direct.log.total("bytes.ipc"), MIB);
@@ -159,8 +146,8 @@ fn calls_of_any_kind_follow_each_other() {
     for (gpu, route) in [(Gpu::Cuda, Route::Fabric), (Gpu::Hip, Route::Shared)] {
         let report = Report::of(program(gpu).on(route, 2).gpus(2).arg("random"));
         assert!(
-            report.total("vendor_collectives") > 2 * 5
-                && report.total("collective_bytes_staged") > MIB
+            report.stats.total("vendor_collectives") > 2 * 5
+                && report.stats.total("collective_bytes_staged") > MIB
         );
     }
 }
@@ -209,7 +196,7 @@ fn the_library_is_not_used_from_a_kernel_or_beside_one() {
 
 #[test]
 fn all_do_without_if_one_lacks_the_library() {
-    let folder = folder_that_hides_the_library();
+    let folder = hiding(&LIBRARIES);
     let hidden = format!("LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH", folder.path().display());
     for gpu in Gpu::ALL {
         let missing = format!("cannot use {}", library(gpu));
@@ -256,16 +243,9 @@ fn a_library_that_never_finishes_is_named_at_the_timeout() {
 
 #[test]
 fn the_doctor_names_the_library() {
-    let folder = folder_that_hides_the_library();
+    let folder = hiding(&LIBRARIES);
     for gpu in Gpu::ALL {
-        // With no cache it compiles nothing, and so is quick.
-        let doctor = || {
-            Run::new(diomp())
-                .arg("doctor")
-                .on_doubles(gpu)
-                .env("DIOMP_CACHE_DIR", "/dev/null/none")
-                .env("DIOMP_INTERFACE", "lo")
-        };
+        let doctor = || doctor().on_doubles(gpu);
         for (run, words) in [
             (doctor(), format!("{} 2.21.5 where", library(gpu))),
             (doctor().library_folder(folder.path()), format!("Install {} 2.14.0", library(gpu))),

@@ -1,9 +1,10 @@
 //! What `diomp doctor` says of GPUs, on the doubles.
 
+use crate::hidden::hiding_the_drivers;
 use diomp_tests::{Gpu, Run, diomp};
 
 /// With no cache it fails before it compiles its test programs, which take most of its time.
-fn doctor() -> Run {
+pub fn doctor() -> Run {
     Run::new(diomp())
         .arg("doctor")
         .env("DIOMP_CACHE_DIR", "/dev/null/none")
@@ -71,12 +72,7 @@ fn hmem_is_tried_on_the_cards() {
 
 #[test]
 fn no_driver_no_device_and_an_old_driver() {
-    // The loader stops at a file that is no library, so this holds on a machine with a GPU too.
-    let folder = tempfile::tempdir().unwrap();
-    let hip = ["", ".7", ".6", ".5"].map(|version| format!("libamdhip64.so{version}"));
-    for name in hip.iter().map(String::as_str).chain(["libcuda.so.1"]) {
-        std::fs::write(folder.path().join(name), "").unwrap();
-    }
+    let folder = hiding_the_drivers();
     let report = says(
         doctor().library_folder(folder.path()),
         &[

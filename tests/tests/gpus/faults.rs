@@ -1,10 +1,8 @@
 //! What a program built for a GPU says when that is missing, full or failing.
 
+use crate::hidden::hiding_the_drivers;
+use crate::runtime::devices;
 use diomp_tests::{Build, Gpu, GpuProgram, Run};
-
-fn devices(gpu: Gpu) -> GpuProgram {
-    Build::new("tests/programs/gpu/devices.c").args(["-fopenmp-extensions"]).compile_for(gpu)
-}
 
 fn faults(gpu: Gpu) -> GpuProgram {
     Build::new("tests/programs/faults/gpu.c").compile_for(gpu)
@@ -27,11 +25,7 @@ fn goes_without(start: impl Fn() -> Run, words: &[&str]) {
 
 #[test]
 fn no_driver() {
-    // The loader stops at a file that is no library, so this holds on a machine with a GPU too.
-    let folder = tempfile::tempdir().unwrap();
-    let hip = ["", ".7", ".6", ".5"].map(|version| format!("libamdhip64.so{version}"));
-    let others = ["libcuda.so", "libcuda.so.1", "libhsa-runtime64.so"].map(String::from);
-    hip.iter().chain(&others).for_each(|it| std::fs::write(folder.path().join(it), "").unwrap());
+    let folder = hiding_the_drivers();
     for (gpu, words) in [
         (Gpu::Cuda, ["cannot load the CUDA driver", "Install NVIDIA's driver"]),
         (Gpu::Hip, ["cannot load the HIP driver", "Install ROCm's HIP runtime"]),
@@ -112,7 +106,9 @@ fn every_failure_of_the_driver_is_named_and_ends_the_job() {
     ] {
         for (gpu, function) in Gpu::ALL.into_iter().zip([cuda, hip]) {
             let run = devices(gpu).ranks(2).env("GPU_DOUBLE_FAIL", format!("{function}:*:700"));
-            let run = run.env("GPU_DOUBLE_FAIL_RANK", "1").env("GPU_DOUBLE_CAPACITY", "1000000000");
+            // On one card, a rank could run out of memory before the failing call is made.
+            let run = run.gpus(if case == given_back { 2 } else { 1 });
+            let run = run.env("GPU_DOUBLE_FAIL_RANK", "1").env("GPU_DOUBLE_CAPACITY", "536870912");
             run.arg(case).run().failure(&["rank 1", function, "failed with", "llegal"]);
         }
     }

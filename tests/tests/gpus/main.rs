@@ -5,6 +5,7 @@ mod collectives;
 mod doctor;
 mod doubles;
 mod faults;
+mod hidden;
 mod network;
 mod runtime;
 mod smart;

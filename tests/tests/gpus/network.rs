@@ -1,6 +1,7 @@
 //! A GPU's memory between nodes: directly with `FI_HMEM`, or else through pinned buffers.
 
-use diomp_tests::{Build, Gpu, GpuLog, GpuProgram, Route, Run, diomp};
+use crate::runtime::kernels;
+use diomp_tests::{Build, Gpu, GpuLog, GpuProgram, Route, Run, Stats, diomp};
 
 const HMEM: &str = "STRICT_FABRIC_HMEM";
 const LIMIT: &str = "STRICT_FABRIC_HMEM_LIMIT";
@@ -26,16 +27,11 @@ fn mixed(gpu: Gpu, ranks: usize) -> Run {
 
 /// The direct and the pipelined bytes of the first two ranks, and the remarks.
 fn routes(run: Run) -> ([[u64; 2]; 2], String) {
-    let folder = tempfile::tempdir().unwrap();
-    let outcome =
-        run.env("DIOMP_STATS", folder.path().join("%r.json")).env("DIOMP_REMARKS", "1").run();
+    let stats = Stats::default();
+    let outcome = run.stats(&stats).env("DIOMP_REMARKS", "1").run();
     assert!(outcome.status.success(), "{outcome}");
-    let read = |rank| {
-        let text = std::fs::read(folder.path().join(format!("{rank}.json"))).unwrap();
-        let stats: serde_json::Value = serde_json::from_slice(&text).unwrap();
-        ["bytes_gpu_direct", "bytes_pipelined"].map(|key| stats[key].as_u64().unwrap())
-    };
-    ([0, 1].map(read), outcome.stderr)
+    let (ranks, keys) = (stats.ranks(), ["bytes_gpu_direct", "bytes_pipelined"]);
+    ([0, 1].map(|rank| keys.map(|key| ranks[rank][key].as_u64().unwrap())), outcome.stderr)
 }
 
 fn counted(gpu: Gpu) -> Run {
@@ -147,7 +143,7 @@ fn short_rows_cost_no_call_each() {
 
 #[test]
 fn kernels_that_communicate_use_hmem_only_where_it_is_ordered() {
-    let program = Build::new("tests/programs/gpu/kernels.c").compile_for(Gpu::Cuda);
+    let program = kernels(Gpu::Cuda);
     for (knob, is_ordered) in [("0", true), ("1", false)] {
         let run = program.on(Route::Fabric, 2).env("GPU_DOUBLE_NO_RDMA_ORDER", knob);
         let (bytes, remarks) = routes(with_hmem(run.arg("put_and_get"), 1));

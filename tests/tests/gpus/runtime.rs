@@ -1,26 +1,34 @@
 //! Mapping, one-sided calls and calls inside kernels on the doubles of both vendors' GPUs.
 
-use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Route, Run};
+use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Route, Run, Stats};
 
 const MIB: u64 = 1 << 20;
+const KERNELS: &str = "tests/programs/gpu/kernels.c";
 
 fn build(source: &str, gpu: Gpu) -> GpuProgram {
     Build::new(format!("tests/programs/{source}")).args(["-fopenmp-extensions"]).compile_for(gpu)
 }
 
-fn devices(gpu: Gpu) -> GpuProgram {
-    build("gpu/devices.c", gpu)
+pub fn devices(gpu: Gpu) -> GpuProgram {
+    Build::new("tests/programs/gpu/devices.c").compile_for(gpu)
+}
+
+pub fn kernels(gpu: Gpu) -> GpuProgram {
+    Build::new(KERNELS).compile_for(gpu)
+}
+
+/// Runs all of a program's `cases` in one launch, as `one_sided/together.h` offers.
+#[track_caller]
+fn together(run: Run, mut cases: Vec<String>) {
+    cases.retain(|case| case != "together");
+    assert_eq!(run.arg("together").run().success().lines().collect::<Vec<_>>(), cases);
 }
 
 /// A counter's sum over the ranks of a run.
 fn counted(run: Run, keys: &[&str]) -> Vec<u64> {
-    let folder = tempfile::tempdir().unwrap();
-    run.env("DIOMP_STATS", folder.path().join("%r")).run().success();
-    let read =
-        |file: std::fs::DirEntry| serde_json::from_slice(&std::fs::read(file.path()).unwrap());
-    let files = std::fs::read_dir(&folder).unwrap();
-    let ranks: Vec<serde_json::Value> = files.map(|file| read(file.unwrap()).unwrap()).collect();
-    keys.iter().map(|key| ranks.iter().map(|stats| stats[key].as_u64().unwrap()).sum()).collect()
+    let stats = Stats::default();
+    run.stats(&stats).run().success();
+    keys.iter().map(|key| stats.total(key)).collect()
 }
 
 fn sorted_lines(run: Run) -> Vec<String> {
@@ -48,8 +56,7 @@ fn the_one_sided_calls() {
             let program = build(&format!("one_sided/{source}"), gpu);
             // The programs name device 0, which all ranks then share.
             let run = program.on(Route::Blocks, 3).gpus(4).env("OMP_DEFAULT_DEVICE", "0");
-            let done = run.env("DIOMP_HOLD_TRANSFERS", hold).arg("together").run().success();
-            assert_eq!(done.lines().count(), program.cases().len() - 1);
+            together(run.env("DIOMP_HOLD_TRANSFERS", hold), program.cases());
         }
     }
 }
@@ -166,27 +173,28 @@ fn a_small_card_gets_back_what_peers_had_open() {
 #[test]
 fn calls_inside_kernels_on_the_cpu_device() {
     for (llvm, flags) in [(22, None), (22, Some("-D__DIOMP_GPU__")), (19, None)] {
-        let program = Build::new("tests/programs/gpu/kernels.c").llvm(llvm).args(flags).compile();
-        Failures::check_side_by_side(&program.cases(), |case| {
-            program.on(Route::Blocks, 3).arg(case).run().success();
-        });
+        let program = Build::new(KERNELS).llvm(llvm).args(flags).compile();
+        together(program.on(Route::Blocks, 3), program.cases());
     }
 }
 
+/// Each case also runs alone, so that its kernel is the first to call.
 #[test]
 fn calls_inside_kernels_on_gpus() {
-    for (gpu, cards) in Gpu::ALL.into_iter().zip([2, 1]) {
-        let program = build("gpu/kernels.c", gpu);
-        Failures::check_side_by_side(&program.cases(), |case| {
-            program.bare().arg(case).run().success();
-            program.on(Route::Blocks, 3).gpus(cards).arg(case).run().success();
-        });
-    }
+    let [cuda, hip] = Gpu::ALL.map(kernels);
+    together(hip.on(Route::Blocks, 3).gpus(1), hip.cases());
+    let mut cases = cuda.cases();
+    cases.retain(|case| case != "together");
+    Failures::check_side_by_side(&cases, |case| {
+        for run in [cuda.bare(), hip.bare(), cuda.on(Route::Blocks, 3).gpus(2)] {
+            run.arg(case).run().success();
+        }
+    });
 }
 
 #[test]
 fn kernels_ask_their_host_only_for_what_they_cannot_reach() {
-    let program = build("gpu/kernels.c", Gpu::Cuda);
+    let program = kernels(Gpu::Cuda);
     let start = |case| program.ranks(2).gpus(2).arg(case);
     let requests = |run| counted(run, &["kernel_requests"])[0];
     // 400 puts, each with a signal and a fence.

@@ -1,7 +1,6 @@
 //! Metadirectives, smart data transfer and tiles, on the doubles of both vendors' GPUs.
 
-use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Run, diomp};
-use serde_json::Value;
+use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Run, Stats, diomp};
 
 const MIB: u64 = 1 << 20;
 /// Of each array of `large.c`.
@@ -17,10 +16,9 @@ fn start(program: &GpuProgram, arguments: &str) -> Run {
 
 /// Its output, diomp's counters and the doubles'.
 fn measure(run: Run) -> (String, impl Fn(&str) -> u64, GpuLog) {
-    let (file, log) = (tempfile::NamedTempFile::new().unwrap(), GpuLog::default());
-    let output = run.env("DIOMP_STATS", file.path()).gpu_log(&log).run().success();
-    let stats: Value = serde_json::from_slice(&std::fs::read(file.path()).unwrap()).unwrap();
-    (output, move |key: &str| stats[key].as_u64().unwrap(), log)
+    let (stats, log) = (Stats::default(), GpuLog::default());
+    let output = run.stats(&stats).gpu_log(&log).run().success();
+    (output, move |key: &str| stats.total(key), log)
 }
 
 fn copy_calls(log: &GpuLog) -> u64 {
@@ -168,9 +166,7 @@ fn align_fills_the_matrices_that_the_host_does() {
             (0..length).filter_map(|_| random.choice(['A', 'C', 'G', 'T'])).collect();
         std::fs::write(folder.path().join(name), format!(">x\n{bases}\n")).unwrap();
     }
-    let parts = ["fail", "fill", "matrices", "options", "plan", "scoring", "sequence", "trace"];
-    let sources = parts.map(|name| format!("apps/align/{name}.c"));
-    let build = sources.iter().fold(Build::new("apps/align/main.c"), Build::source);
+    let build = Build::app("align");
     for (gpu, gap) in Gpu::ALL.into_iter().zip(["5,1", "4"]) {
         let program = build.compile_for(gpu);
         let run = |options: &str| {

@@ -1,6 +1,8 @@
 //! Files in `map` clauses, on the doubles of both vendors' GPUs and of cuFile.
 
-use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Outcome, PythonFolder, Run, diomp};
+use crate::doctor::doctor;
+use crate::hidden::hiding;
+use diomp_tests::{Build, Failures, Gpu, GpuLog, GpuProgram, Outcome, PythonFolder, Run, Stats};
 use std::fs;
 use tempfile::TempDir;
 
@@ -33,20 +35,13 @@ fn without_nvidia_fs(run: Run) -> Run {
     with_nvidia_fs(run).env("GPU_DOUBLE_NO_NVIDIA_FS", "1")
 }
 
-/// The loader stops at a file that is no library, so this holds where cuFile is installed too.
-fn hiding_cufile() -> TempDir {
-    let folder = on_disk();
-    fs::write(folder.path().join("libcufile.so.0"), "").unwrap();
-    folder
-}
-
 fn many_pieces(gpu: Gpu, strategy: &str) -> Run {
     start("storage/sections.c", gpu, "many_pieces").env(STRATEGY, strategy)
 }
 
 struct Measured {
     outcome: Outcome,
-    stats: serde_json::Value,
+    stats: Stats,
     log: GpuLog,
 }
 
@@ -54,19 +49,18 @@ impl Measured {
     /// It must succeed, and leave nothing registered or managed.
     #[track_caller]
     fn new(run: Run, folder: TempDir) -> Self {
-        let log = GpuLog::default();
-        let outcome = run.gpu_log(&log).env("DIOMP_STATS", "stats").current_dir(&folder).run();
+        let (stats, log) = (Stats::default(), GpuLog::default());
+        let outcome = run.gpu_log(&log).stats(&stats).current_dir(&folder).run();
         assert!(outcome.status.success(), "{outcome}");
         for name in ["memory.registered", "memory.managed", "cufile.handles"] {
             assert_eq!(log.total(name), 0, "{name}: {outcome}");
         }
-        let stats = serde_json::from_slice(&fs::read(folder.path().join("stats")).unwrap());
-        Self { outcome, stats: stats.unwrap(), log }
+        Self { outcome, stats, log }
     }
 
     #[track_caller]
     fn took(self, strategy: &str, items: u64) -> Self {
-        assert_eq!(self.stats[format!("storage_{strategy}")], items, "{}", self.outcome);
+        assert_eq!(self.stats.total(&format!("storage_{strategy}")), items, "{}", self.outcome);
         self
     }
 
@@ -155,7 +149,7 @@ fn each_strategy_takes_its_own_way() {
         bulk.moved("bytes.registered", 0).moved("bytes.pageable", 0).quietly();
         run("auto", on_tmpfs()).took("mmap", 2).moved("bytes.registered", 2 * BYTES).quietly();
         let page = run("page", on_disk()).took("page", 2).moved("peak.memory.managed", BYTES);
-        assert_eq!(page.stats["device_peak_bytes"], 0);
+        assert_eq!(page.stats.total("device_peak_bytes"), 0);
         page.moved("bytes.pinned", 0).moved("bytes.pageable", 0).quietly();
     }
 }
@@ -181,7 +175,7 @@ fn cufile_takes_large_files_where_its_module_is_loaded_and_others_if_asked() {
 #[test]
 fn what_cufile_refuses_goes_through_pinned_buffers() {
     let run = || with_nvidia_fs(many_pieces(Gpu::Cuda, "auto"));
-    let hidden = hiding_cufile();
+    let hidden = hiding(&["libcufile.so.0"]);
     for (run, items, words) in [
         (run().library_folder(hidden.path()), 2, &["cannot load cuFile", "Install libcufile"][..]),
         (run().env(FAIL, "cuFileDriverOpen:*:5004"), 2, &["cuFileDriverOpen", "another version"]),
@@ -254,12 +248,8 @@ fn a_short_file_a_full_card_and_a_failed_copy_end_the_job() {
 
 #[test]
 fn the_doctor_says_whether_cufile_is_there() {
-    let doctor = |gpu| {
-        // With no cache it does not compile its test programs.
-        let run = Run::new(diomp()).arg("doctor").env("DIOMP_CACHE_DIR", "/dev/null/none");
-        run.env("DIOMP_INTERFACE", "lo").on_doubles(gpu)
-    };
-    let hidden = hiding_cufile();
+    let doctor = |gpu| doctor().on_doubles(gpu);
+    let hidden = hiding(&["libcufile.so.0"]);
     for (run, words) in [
         (with_nvidia_fs(doctor(Gpu::Cuda)), "cuFile for large raw files"),
         (without_nvidia_fs(doctor(Gpu::Cuda)), "nvidia-fs is not loaded"),

@@ -5,7 +5,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use std::time::Duration;
 
 fn build(source: &str) -> Program {
-    Build::new(format!("tests/programs/{source}")).args(["-lm"]).compile()
+    Build::new(format!("tests/programs/{source}")).compile()
 }
 
 fn endless() -> Program {
@@ -23,29 +23,6 @@ fn one_sided_calls_between_nodes() {
                 program.on(Route::Blocks, 3).on_strict_fabric(seed).arg(&case).run().success();
             }
         });
-    }
-}
-
-#[test]
-fn collectives_on_strict_hardware() {
-    let program = build("collectives/properties.c");
-    for (seed, route, ranks) in [(1, Route::Fabric, 3), (3, Route::RoundRobin, 5)] {
-        let run = program.on(route, ranks).args(["all", &format!("{seed},100")]);
-        run.on_strict_fabric(seed).timeout(Duration::from_secs(180)).run().success();
-    }
-}
-
-#[test]
-fn collectives_on_two_hosts() {
-    let (hosts, mut failures) = (Hosts::new(), Failures::default());
-    for (source, argument) in
-        [("properties", "9,150"), ("groups", ""), ("requests", ""), ("tasks", "")]
-    {
-        let program = build(&format!("collectives/{source}.c"));
-        let spread = diomp_tests::Placement::RoundRobin(3);
-        for run in [hosts.hydra(&program, [2, 3]), hosts.open_mpi(&program, spread)] {
-            failures.check(source, || drop(run.args(["all", argument]).run().success()));
-        }
     }
 }
 
