@@ -142,7 +142,7 @@ unsafe fn function<F>(library: *mut c_void, name: &CStr) -> Result<F> {
     // SAFETY: a lookup by name.
     let address = unsafe { libc::dlsym(library, name.as_ptr()) };
     if library.is_null() || address.is_null() {
-        let action = format_args!("find {}", name.to_string_lossy());
+        let action = format!("find {}", name.to_string_lossy());
         return Err(Error::system(action, "LLVM's OpenMP libraries lack it", "Run `diomp doctor`"));
     }
     // SAFETY: the caller's contract.

@@ -70,7 +70,11 @@ unsafe fn stream_rows(&Rows { to, to_pitch, from, from_pitch, bytes, count, .. }
             copy(to + tail, from + tail, bytes - tail);
         }
     }
-    _mm_sfence();
+    // SAFETY: every x86-64 has it. Later releases of Rust than our oldest call it safe.
+    #[allow(unused_unsafe)]
+    unsafe {
+        _mm_sfence()
+    };
 }
 
 #[inline]

@@ -130,7 +130,7 @@ impl Dialect for Cuda {
         // SAFETY: both attributes are of four bytes. Memory that CUDA does not know gives zeros.
         unsafe { self.0.pointer(2, which.as_mut_ptr(), values.as_mut_ptr(), address) }.map_err(
             |failure| {
-                let action = format_args!("find out whose memory {address:#x} is");
+                let action = format!("find out whose memory {address:#x} is");
                 Error::system(action, self.describe(failure.code), "Run `diomp doctor`")
             },
         )?;

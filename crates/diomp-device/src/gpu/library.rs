@@ -37,7 +37,7 @@ impl Library {
     pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F> {
         // SAFETY: the caller's contract.
         unsafe { self.handle.get::<F>(name.as_bytes()) }.map(|symbol| *symbol).map_err(|_| {
-            let cause = format_args!("it is too old to have {name}");
+            let cause = format!("it is too old to have {name}");
             Error::system(format_args!("use {}", self.name), cause, "Install a later release")
         })
     }

@@ -84,7 +84,7 @@ impl Gpus {
         }
         let [has, wanted] =
             [self.version, version].map(|v| format!("{}.{}", v / 1000, v % 1000 / 10));
-        let cause = format_args!("it is for CUDA {has}, and {who} {wanted}");
+        let cause = format!("it is for CUDA {has}, and {who} {wanted}");
         Err(Error::system("use NVIDIA's driver", cause, "Update the driver"))
     }
 

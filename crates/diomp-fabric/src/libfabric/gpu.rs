@@ -31,7 +31,7 @@ pub fn refusal(gpu: &Gpu, library: &Library, code: c_int, bytes: usize) -> Error
         libc::ENOSYS => format!("Use a libfabric built {option}, and leave FI_HMEM unset"),
         _ => format!("{module}, and check that the GPU's BAR has room"),
     };
-    let action = format_args!("register {} of a GPU's memory with the network", Bytes(bytes));
+    let action = format!("register {} of a GPU's memory with the network", Bytes(bytes));
     Error::system(action, library.describe(code), remedy)
 }
 

@@ -102,7 +102,7 @@ impl<S: Store> Exchange<'_, S> {
 }
 
 fn damaged(rank: usize) -> Error {
-    let action = format_args!("read what rank {rank} left with the launcher");
+    let action = format!("read what rank {rank} left with the launcher");
     Error::system(action, "it is damaged", "Run the same version of diomp on every host")
 }
 
