@@ -17,8 +17,7 @@ pub fn install(prefix: &Path, mut entries: Vec<Entry>) -> Result<()> {
     let _turn = take_turn(prefix);
     let earlier = installed(prefix).unwrap_or_default();
     entries.retain(|Entry { path, .. }| {
-        let is_ours = path.to_string_lossy().contains("diomp") || earlier.contains(path);
-        let is_foreign = !is_ours && prefix.join(path).is_file() && !leads_to_runtime(prefix, path);
+        let is_foreign = is_foreign(prefix, path);
         if is_foreign {
             crate::report(format_args!("note: {:?} is not diomp's, and stays.", prefix.join(path)));
         }
@@ -56,6 +55,12 @@ fn installed(prefix: &Path) -> io::Result<Vec<PathBuf>> {
     let list = fs::read_to_string(prefix.join(manifest()))?;
     let is_inside = |path: &PathBuf| path.components().all(|it| matches!(it, Component::Normal(_)));
     Ok(list.lines().filter(|line| !line.is_empty()).map(PathBuf::from).filter(is_inside).collect())
+}
+
+/// Another package may have a file of this name, and may have put it over ours.
+fn is_foreign(prefix: &Path, path: &Path) -> bool {
+    let is_shared_name = !path.to_string_lossy().contains("diomp");
+    is_shared_name && prefix.join(path).is_file() && !leads_to_runtime(prefix, path)
 }
 
 fn leads_to_runtime(prefix: &Path, path: &Path) -> bool {
@@ -106,6 +111,9 @@ fn make_directories(path: &Path) -> io::Result<()> {
 
 /// With the directories of diomp's own that it leaves empty.
 fn remove(prefix: &Path, path: &Path) -> Result<()> {
+    if is_foreign(prefix, path) {
+        return Ok(());
+    }
     let file = prefix.join(path);
     if let Some(error) = fs::remove_file(&file).err().filter(|it| it.kind() != ErrorKind::NotFound)
     {

@@ -118,6 +118,16 @@ fn only_what_diomp_installed_is_replaced_or_removed() {
 }
 
 #[test]
+fn a_file_that_was_put_over_one_of_ours_stays() {
+    let scratch = Scratch::new();
+    scratch.diomp("install --prefix it").run().quietly();
+    std::fs::remove_file(scratch.path("it/include/openacc.h")).unwrap();
+    scratch.write("it/include/openacc.h", "another compiler's");
+    scratch.diomp("install --uninstall --prefix it").run().quietly();
+    assert_eq!(scratch.read("it/include/openacc.h"), "another compiler's");
+}
+
+#[test]
 fn an_installation_that_cannot_finish_changes_no_file() {
     let scratch = Scratch::new();
     scratch.diomp("install --prefix a:b").run().fails(1, &["a:b", "colon"]);
