@@ -1,5 +1,5 @@
-! OpenMP's constructs and Fortran's kinds of array, on the CPU device. With an argument, it
-! maps an array that has gaps.
+! OpenMP's constructs and Fortran's kinds of array, on the CPU device. With an argument, it ends
+! as that says.
 module device_cases
   use iso_c_binding
   use omp_lib
@@ -152,6 +152,39 @@ contains
     call check(threads == 1, "if")
   end subroutine
 
+  subroutine count_to_n(total)
+    !$omp declare target
+    integer :: total, i
+    !$omp do
+    do i = 1, n
+      total = total + 1
+    end do
+  end subroutine
+
+  subroutine from_the_hosts_threads()
+    integer :: total
+    total = 0
+    !$omp parallel num_threads(3) reduction(+: total)
+    !$omp target map(total)
+    call count_to_n(total)
+    !$omp end target
+    !$omp target teams map(total)
+    total = total + omp_get_thread_num()
+    !$omp end target teams
+    !$omp end parallel
+    call check(total == 3 * n, "a kernel is no part of the host's team")
+  end subroutine
+
+  subroutine stop_in_a_loop()
+    integer :: i, a(n)
+    !$omp target teams distribute parallel do num_threads(4)
+    do i = 1, 1000 * n * n
+      if (i == 1000 * n) error stop 3
+      !$omp atomic write
+      a(mod(i, n) + 1) = i
+    end do
+  end subroutine
+
   subroutine enter(a)
     real(8) :: a(:)
     !$omp target enter data map(to: a)
@@ -231,10 +264,14 @@ end module
 program device
   use device_cases
   real(8) :: gaps(6) = 0
-  if (command_argument_count() > 0) call add_one(gaps(::2))
+  character(4) :: ending
+  call get_command_argument(1, ending)
+  if (ending == "gaps") call add_one(gaps(::2))
+  if (ending == "stop") call stop_in_a_loop()
   call loops()
   call teams()
   call synchronization()
+  call from_the_hosts_threads()
   call arrays()
   print '(a)', "done"
 end program

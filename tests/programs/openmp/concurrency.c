@@ -107,6 +107,23 @@ CASE(threads_keep_the_count_exact) {
 }
 
 #ifndef STOCK
+static void count_to_hundred(int *count) {
+#pragma omp for
+  for (int i = 0; i < 100; i++) ++*count;
+}
+
+/* In stock, the kernel's loop is shared with the host's other threads. */
+CASE(a_kernel_is_no_part_of_the_hosts_team) {
+  int total = 0;
+#pragma omp parallel num_threads(THREADS) reduction(+ : total)
+#pragma omp target map(total)
+  {
+    count_to_hundred(&total);
+    total += 1000 * omp_get_thread_num();
+  }
+  EXPECT(total, THREADS * 100);
+}
+
 /* In stock, a thread can see a mapping whose last exit is still copying back, and lose updates. */
 CASE(a_new_mapping_waits_for_the_last_copy_back) {
   int *a = calloc(LARGE, sizeof *a);

@@ -22,6 +22,14 @@ fn an_array_with_gaps_is_not_mapped_as_if_it_had_none() {
 }
 
 #[test]
+fn a_stop_in_a_kernel_gives_its_status_while_other_threads_run() {
+    for _ in 0..5 {
+        let outcome = program("device").bare().arg("stop").run();
+        assert_eq!(outcome.status.code(), Some(3), "{outcome}");
+    }
+}
+
+#[test]
 fn the_module_on_every_route() {
     let api = program("api");
     assert_eq!(api.bare().run().success(), "done\n");

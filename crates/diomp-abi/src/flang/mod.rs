@@ -29,3 +29,11 @@ extern "C" fn __wrap_isatty(file: c_int) -> c_int {
     // SAFETY: always sound.
     unsafe { libc::isatty(file) }
 }
+
+/// The same for `exit`, in the device's code. A `stop` there must not unload what other threads run.
+#[unsafe(no_mangle)]
+extern "C" fn __wrap_exit(status: c_int) -> ! {
+    crate::llvm::keep_device_images();
+    // SAFETY: the program's own call.
+    unsafe { libc::exit(status) }
+}

@@ -45,15 +45,32 @@ fn run_on_team(share: Share) {
     unsafe { (stock().fork)(&Ident::UNKNOWN, 1, member as *const _, &share) }
 }
 
-/// Before a `teams` without sizes on this thread. A worker keeps those of the last league that it
-/// served in, and libomp then skips choosing new ones and aborts.
-pub fn reset_league() {
-    if (stock().nesting_level)() > 0 {
-        // SAFETY: the caller's own number, and zeros for the default sizes.
+/// While it lasts, this thread has a team to itself.
+pub struct TeamOfOne(i32);
+
+impl TeamOfOne {
+    pub fn enter() -> Self {
+        // SAFETY: the caller's own number. The region ends on this thread, in `drop`.
         unsafe {
-            (stock().push_teams)(&Ident::UNKNOWN, (stock().thread_number)(&Ident::UNKNOWN), 0, 0)
+            let thread = (stock().thread_number)(&Ident::UNKNOWN);
+            (stock().serialize)(&Ident::UNKNOWN, thread);
+            Self(thread)
         }
     }
+}
+
+impl Drop for TeamOfOne {
+    fn drop(&mut self) {
+        // SAFETY: as in `enter`.
+        unsafe { (stock().end_serialized)(&Ident::UNKNOWN, self.0) }
+    }
+}
+
+/// Before a `teams` without sizes in a parallel region. A worker keeps those of the last league that it
+/// served in, and libomp then skips choosing new ones and aborts.
+pub fn reset_league() {
+    // SAFETY: the caller's own number, and zeros for the default sizes.
+    unsafe { (stock().push_teams)(&Ident::UNKNOWN, (stock().thread_number)(&Ident::UNKNOWN), 0, 0) }
 }
 
 fn workers_spin() -> bool {

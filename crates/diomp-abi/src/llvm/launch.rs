@@ -16,8 +16,9 @@ use smallvec::{SmallVec, smallvec};
 use std::cell::Cell;
 use std::ptr::null;
 
-/// What clang passes for `teams` without `num_teams`. Other regions have -1 or 1.
+/// What the compilers pass for `teams` without `num_teams`, and for `target` alone.
 const DEFAULT_TEAMS: i32 = 0;
+const NO_TEAMS: i32 = -1;
 
 pub type Words<T> = SmallVec<[T; 16]>;
 
@@ -82,7 +83,11 @@ impl Launch {
     #[inline]
     unsafe fn here(self, values: &mut [usize]) {
         let Self { directive, device, teams, threads, region, args } = self;
-        if teams == DEFAULT_TEAMS && !self.is_on_gpu() {
+        let is_in_a_team = (stock().nesting_level)() > 0 && !self.is_on_gpu();
+        // A kernel that makes no league must not take the host's team for its own.
+        let stays_on_thread = || teams == NO_TEAMS || (teams <= 1 && directive.is_fortran());
+        let _own_team = (is_in_a_team && stays_on_thread()).then(host::TeamOfOne::enter);
+        if is_in_a_team && teams == DEFAULT_TEAMS && !directive.is_fortran() {
             host::reset_league();
         }
         // SAFETY: the caller's contract.

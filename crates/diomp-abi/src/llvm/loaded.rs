@@ -6,6 +6,10 @@ pub fn is_in_device_image(address: usize) -> bool {
     super::stock::library_of(address).is_some_and(Image::is_at)
 }
 
+pub fn keep_device_images() {
+    Image::all().iter().for_each(|image| _ = super::stock::keep_loaded(&image.0));
+}
+
 #[derive(PartialEq)]
 pub struct Image(CString);
 

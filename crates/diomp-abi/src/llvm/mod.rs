@@ -28,6 +28,6 @@ pub use detached::detached;
 pub use host::OPENMP;
 pub use images::forget_devices;
 pub use litter::{remove_empty_host_runtime_file, remove_host_runtime_file, remove_image_files};
-pub use loaded::is_in_device_image;
+pub use loaded::{is_in_device_image, keep_device_images};
 pub use stock::{check_link_order, stock};
 pub use types::Ident;

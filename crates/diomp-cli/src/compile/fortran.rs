@@ -56,12 +56,12 @@ pub fn flags(
     Ok(flags)
 }
 
-/// flang's runtime holds output back unless that goes to a terminal. With these it asks libdiomp, in
-/// the program and in the device's own copy of that runtime.
+/// Sends two calls of flang's runtime to libdiomp, which says why. The device has its own copy of
+/// that runtime.
 pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
-    let linkers =
-        ["-Xlinker"].into_iter().chain(toolchain.targets.cpu.then_some("-Xoffload-linker"));
-    linkers.flat_map(|linker| [linker.into(), "--wrap=isatty".into()]).collect()
+    let on_device = ["-Xoffload-linker", "--wrap=isatty", "-Xoffload-linker", "--wrap=exit"];
+    let on_device = on_device.into_iter().filter(|_| toolchain.targets.cpu);
+    ["-Xlinker", "--wrap=isatty"].into_iter().chain(on_device).map(OsString::from).collect()
 }
 
 /// Runs flang, with all that it says except the warning that our own flag causes.

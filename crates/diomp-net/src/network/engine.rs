@@ -329,7 +329,7 @@ impl Engine {
                 self.events.push(Event::Received(message.to_vec()));
                 self.idle_receives.give(buffer);
             }
-            (failed @ (Posted::Send { rank, .. } | Posted::Transfer { rank, .. }), Err(why)) => {
+            (ref failed @ (Posted::Send { rank, .. } | Posted::Transfer { rank, .. }), Err(why)) => {
                 std::mem::forget(failed);
                 self.events.push(Event::Failed(Some(rank), why));
             }
