@@ -60,6 +60,11 @@ impl Diagnostic {
     }
 
     pub fn render(&self, path: &str, source: &[u8]) -> String {
+        self.render_as(path, line_number(source, self.span.start), source)
+    }
+
+    /// For a `source` whose lines come from several files.
+    pub(crate) fn render_as(&self, path: &str, line: usize, source: &[u8]) -> String {
         let Range { start, end } = self.span;
         let line_start = memchr::memrchr2(b'\r', b'\n', &source[..start]).map_or(0, |at| at + 1);
         let line_end =
@@ -69,7 +74,7 @@ impl Diagnostic {
         let blank = |letter| if letter == '\t' { letter } else { ' ' };
         let indent: String = shown(line_start..start).chars().map(blank).collect();
         let tail = "~".repeat(shown(start..end.min(line_end)).chars().count().saturating_sub(1));
-        let (line, column) = (line_number(source, start), start - line_start + 1);
+        let column = start - line_start + 1;
         let severity = match self.severity {
             Severity::Error => "error",
             Severity::Warning => "warning",

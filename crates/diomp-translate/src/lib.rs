@@ -9,6 +9,8 @@
 //!    tell which sites are compiled, and what macros hide in them.
 //! 4. Take a [`Reading`] of each file, get the facts that it has questions about, and rewrite it.
 //!    For OpenACC, first settle and translate every reading.
+//!
+//! [`fortran`] has a front end of its own.
 #![forbid(unsafe_code)]
 
 mod acc;
@@ -17,6 +19,7 @@ mod code;
 mod collective;
 mod diagnostic;
 mod extension;
+pub mod fortran;
 mod meta;
 mod rewrite;
 mod smart;

@@ -16,7 +16,8 @@ use std::fmt;
 
 const ENTER: c_int = 0;
 const EXIT: c_int = 1;
-const REGION: c_int = 3;
+pub const UPDATE: c_int = 2;
+pub const REGION: c_int = 3;
 
 /// `ompx_acc_item_t`
 #[repr(C)]
@@ -27,7 +28,7 @@ struct RawItem {
 }
 
 /// What `ompx_acc_end` undoes.
-enum Region {
+pub enum Region {
     Data(AccData, Destination, Place),
     Staged(Block, Destination),
     /// The host has no copies.
@@ -35,9 +36,9 @@ enum Region {
 }
 
 #[derive(Clone, Copy)]
-struct Place {
-    file: *const c_char,
-    line: c_int,
+pub struct Place {
+    pub file: *const c_char,
+    pub line: c_int,
 }
 
 impl Place {
@@ -58,32 +59,59 @@ impl fmt::Display for Place {
     }
 }
 
-impl RawItem {
-    fn action(&self, is_structured: bool) -> Action {
-        let [to, from, present, delete, is_zeroed, is_optional, is_pointer_only, implicit] =
-            std::array::from_fn(|bit| self.action >> bit & 1 != 0);
-        let modifiers = Modifiers {
-            to,
-            from,
-            present,
-            delete,
-            implicit,
-            hold: is_structured,
-            ..Modifiers::default()
-        };
-        Action { modifiers, is_zeroed, is_optional, is_pointer_only }
-    }
+pub fn action(flags: c_int, is_structured: bool) -> Action {
+    let [to, from, present, delete, is_zeroed, is_optional, is_pointer_only, implicit] =
+        std::array::from_fn(|bit| flags >> bit & 1 != 0);
+    let modifiers = Modifiers {
+        to,
+        from,
+        present,
+        delete,
+        implicit,
+        hold: is_structured,
+        ..Modifiers::default()
+    };
+    Action { modifiers, is_zeroed, is_optional, is_pointer_only }
+}
 
-    /// By its text, since a library's strings may go, and others come to their addresses.
-    unsafe fn label(&self, place: Place, index: usize) -> &'static Label {
-        static LABELS: Mutex<FxHashMap<(String, usize), &Label>> =
-            Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
-        // SAFETY: the translator's string.
-        let written = unsafe { text(self.section.text) }.unwrap_or_default();
-        let name = format!("`{written}` ({place})");
-        LABELS.lock().entry((name, index)).or_insert_with_key(|key| {
-            Box::leak(Box::new(Label::new(format!("`{written}`"), Some(key)).at(Some(place))))
-        })
+/// By its text, since a library's strings may go, and others come to their addresses.
+pub fn label(written: &str, place: Place, index: usize) -> &'static Label {
+    static LABELS: Mutex<FxHashMap<(String, usize), &Label>> =
+        Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+    let name = format!("`{written}` ({place})");
+    LABELS.lock().entry((name, index)).or_insert_with_key(|key| {
+        Box::leak(Box::new(Label::new(format!("`{written}`"), Some(key)).at(Some(place))))
+    })
+}
+
+/// Takes the actions of a directive, and returns what ends it if that has a region.
+pub fn perform(verb: c_int, place: Place, on: Destination, mut data: AccData) -> Result<Region> {
+    let what = match verb {
+        ENTER | REGION => "enter data",
+        EXIT => "exit data",
+        _ => "update",
+    };
+    let _span = place.span(what, on);
+    let environment = runtime().environment(on.device);
+    match verb {
+        ENTER | REGION => data.enter(runtime(), environment, on.queue)?,
+        EXIT => data.exit(environment, on.queue)?,
+        _ => data.update(environment, on.queue)?,
+    }
+    Ok(if verb == REGION { Region::Data(data, on, place) } else { Region::Nothing })
+}
+
+impl Region {
+    pub fn end(self) {
+        match self {
+            Self::Data(data, on, place) => {
+                let _span = place.span("exit data", on);
+                data.exit(runtime().environment(on.device), on.queue)
+                    .or_end(format_args!("the end of the acc region at {place}"))
+            }
+            Self::Staged(block, on) => on.in_turn(move || runtime().memory().free(block)),
+            Self::Nothing => {}
+        }
     }
 }
 
@@ -101,28 +129,17 @@ unsafe extern "C" fn ompx_acc_data(
         let Some(on) = destination(std::ptr::null(), device.into())? else {
             return Ok(Region::Nothing);
         };
-        let what = match verb {
-            ENTER | REGION => "enter data",
-            EXIT => "exit data",
-            _ => "update",
-        };
-        let _span = place.span(what, on);
         let mut data = AccData::default();
         // SAFETY: the translator's array, of the program's own list items.
         unsafe {
             for (index, raw) in array("items", items, count)?.iter().enumerate() {
                 let (variable, spans) = raw.section.parts();
-                let (action, label) = (raw.action(verb == REGION), raw.label(place, index));
+                let label = label(&text(raw.section.text).unwrap_or_default(), place, index);
+                let action = action(raw.action, verb == REGION);
                 data.add(AccItem { action, label, variable, spans, rows: raw.rows })?;
             }
         }
-        let environment = runtime().environment(on.device);
-        match verb {
-            ENTER | REGION => data.enter(runtime(), environment, on.queue)?,
-            EXIT => data.exit(environment, on.queue)?,
-            _ => data.update(environment, on.queue)?,
-        }
-        Ok(Region::Data(data, on, place))
+        perform(verb, place, on, data)
     };
     let region = run().or_end(format_args!("the acc directive at {place}"));
     (verb == REGION).then(|| region.into())
@@ -150,13 +167,7 @@ unsafe extern "C" fn ompx_acc_stage(
 
 #[unsafe(no_mangle)]
 extern "C" fn ompx_acc_end(region: &mut Option<Box<Region>>) {
-    match region.take().map_or(Region::Nothing, |region| *region) {
-        Region::Data(data, on, place) => {
-            let _span = place.span("exit data", on);
-            data.exit(runtime().environment(on.device), on.queue)
-                .or_end(format_args!("the end of the acc region at {place}"))
-        }
-        Region::Staged(block, on) => on.in_turn(move || runtime().memory().free(block)),
-        Region::Nothing => {}
+    if let Some(region) = region.take() {
+        region.end();
     }
 }

@@ -55,7 +55,7 @@ unsafe fn act(
 macro_rules! actions {
     ($($name:ident, $later:ident = $verb:path [$($modifier:ident)*] $(-> $result:ty = $then:expr)?;)*) => {$(
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $later(host: usize, bytes: usize, queue: c_int) {
+        pub unsafe extern "C" fn $later(host: usize, bytes: usize, queue: c_int) {
             let modifiers = Modifiers { $($modifier: true,)* ..Modifiers::default() };
             let call = if queue == SYNC { stringify!($name) } else { stringify!($later) };
             // SAFETY: OpenACC's contract.
@@ -117,7 +117,7 @@ extern "C" fn acc_hostptr(device: usize) -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn acc_is_present(host: usize, bytes: usize) -> c_int {
+pub extern "C" fn acc_is_present(host: usize, bytes: usize) -> c_int {
     let range = host..host.saturating_add(bytes.max(1));
     environment()
         .or_end("acc_is_present")

@@ -10,7 +10,7 @@ use diomp_runtime::{Error, Result, Space};
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_int};
-use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The names of `acc_device_t`, in order.
 const TYPES: [&str; 7] = ["none", "default", "host", "not_host", "nvidia", "radeon", "multicore"];
@@ -107,9 +107,12 @@ fn choose(number: c_int, kind: c_int) -> Result<()> {
 
 /// A constructor in each translated file calls it, once the images have given the program devices.
 #[unsafe(no_mangle)]
-extern "C" fn ompx_acc_start() {
-    static FIRST: Once = Once::new();
-    FIRST.call_once(|| apply_settings().or_end("start-up"));
+pub extern "C" fn ompx_acc_start() {
+    // Not a `Once`, as applying the settings comes back here.
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    if !HAS_BEGUN.load(Ordering::Relaxed) && !HAS_BEGUN.swap(true, Ordering::Relaxed) {
+        apply_settings().or_end("start-up");
+    }
 }
 
 fn apply_settings() -> Result<()> {
@@ -154,7 +157,7 @@ fn start_or_stop(starts: bool, number: Option<c_int>, kind: c_int) -> Result<()>
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ompx_acc_device(verb: c_int, kind: c_int, has_number: c_int, number: c_int) {
+pub extern "C" fn ompx_acc_device(verb: c_int, kind: c_int, has_number: c_int, number: c_int) {
     let number = (has_number != 0).then_some(number);
     match verb {
         0 => start_or_stop(true, number, kind).or_end("acc init"),
@@ -166,7 +169,7 @@ extern "C" fn ompx_acc_device(verb: c_int, kind: c_int, has_number: c_int, numbe
 macro_rules! routines {
     ($($name:ident($($argument:ident),*) $(-> $result:ty)? = $body:expr;)*) => {$(
         #[unsafe(no_mangle)]
-        extern "C" fn $name($($argument: c_int),*) $(-> $result)? {
+        pub extern "C" fn $name($($argument: c_int),*) $(-> $result)? {
             $body.or_end(stringify!($name))
         }
     )*};

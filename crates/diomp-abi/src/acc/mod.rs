@@ -1,8 +1,10 @@
-//! `openacc.h`, and `diomp/acc.h`, which only translated directives call.
+//! `openacc.h`, and `diomp/acc.h`, which only translated directives call. `fortran/` has the
+//! same for Fortran.
 
 mod clauses;
 mod data;
 mod devices;
+mod fortran;
 mod queues;
 
 use crate::llvm::devices::{DEFAULT, Destination, destination};
@@ -10,5 +12,7 @@ use diomp_runtime::Result;
 
 /// The current device, with no queue. None is the host.
 fn current() -> Result<Option<Destination>> {
+    // A Fortran file has no constructor to do it.
+    devices::ompx_acc_start();
     destination(std::ptr::null(), DEFAULT)
 }

@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::Once;
 
-const NO_VALUE: c_int = -1;
+pub const NO_VALUE: c_int = -1;
 pub const SYNC: c_int = -2;
 /// `acc_async_default`: the queue that a thread starts with. Programs number theirs from zero.
 const AT_START: c_int = -3;
@@ -68,7 +68,7 @@ fn ends(device: usize, numbers: Option<&[c_int]>) -> Result<Vec<Mark>> {
 }
 
 /// Has the queue `number`, or the caller, wait for others. Returns a number for a `device` clause.
-fn wait(number: c_int, of_device: Option<usize>, others: Option<&[c_int]>) -> Result<c_int> {
+pub fn wait(number: c_int, of_device: Option<usize>, others: Option<&[c_int]>) -> Result<c_int> {
     let Some(Destination { device, queue }) = destination(number)? else {
         return Ok(DEFAULT as c_int);
     };
@@ -156,6 +156,6 @@ extern "C" fn acc_get_default_async() -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn acc_set_default_async(number: c_int) {
+pub extern "C" fn acc_set_default_async(number: c_int) {
     DEFAULT_QUEUE.set(resolved(number).or_end("acc_set_default_async"));
 }

@@ -10,7 +10,7 @@ struct Header {
     element_bytes: usize,
     _version: i32,
     rank: u8,
-    _type: i8,
+    type_code: i8,
     _attribute: u8,
     _extra: u8,
 }
@@ -43,6 +43,11 @@ impl Descriptor {
 
     pub fn element_bytes(&self) -> usize {
         self.header().element_bytes
+    }
+
+    /// One of `CFI_type_*`.
+    pub fn type_code(&self) -> i8 {
+        self.header().type_code
     }
 
     /// The fastest first.

@@ -81,7 +81,10 @@ pub struct Hooks(Option<Handle>);
 impl Hooks {
     #[inline]
     pub fn among(mut addresses: impl Iterator<Item = usize>) -> Self {
-        let handle = addresses.find(|address| address & MARK_BITS == MARK).map(Handle);
+        let handle = addresses.find_map(|address| match address & MARK_BITS {
+            MARK => Some(Handle(address)),
+            _ => super::fortran::handle_at(address),
+        });
         Self(handle.filter(|handle| !handle.with(|open| open.is_on_host)))
     }
 

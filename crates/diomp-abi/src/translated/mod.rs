@@ -2,6 +2,7 @@
 
 mod collective;
 mod fastest;
+pub mod fortran;
 mod handles;
 pub mod smart;
 mod storage;

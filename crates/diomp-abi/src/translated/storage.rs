@@ -8,7 +8,7 @@ use crate::process::runtime;
 use diomp_base::Strategy;
 use diomp_runtime::directive::{Construct, File, Place, StorageDirective};
 use diomp_runtime::{Error, Result};
-use diomp_storage::{Location, Request};
+use diomp_storage::{Element, Location, Request};
 use diomp_trace::Site;
 use std::ffi::{CStr, c_char, c_int, c_long};
 use std::ptr::null;
@@ -58,17 +58,20 @@ unsafe extern "C" fn ompx_io_begin(
 ) -> Handle {
     // SAFETY: string literals.
     let [name, file] = [construct, file].map(|it| unsafe { text(it) }.unwrap_or_default());
-    let (place, has_nowait) = (format!("{name} at {file}:{line}"), has_nowait != 0);
-    let construct = match name.as_str() {
+    begin(&name, has_nowait != 0, (condition != 0).then_some(device), &file, line)
+}
+
+/// `device` is None under a false condition.
+pub fn begin(name: &str, has_nowait: bool, device: Option<c_int>, file: &str, line: c_int) -> Handle {
+    let place = format!("{name} at {file}:{line}");
+    let construct = match name {
         "target data" => Construct::Data,
         "target enter data" => Construct::EnterData,
         "target exit data" => Construct::ExitData,
         "target update" => Construct::Update,
         _ => Construct::Target,
     };
-    let device = (condition != 0)
-        .then(|| devices::of_directive(null(), device.into()).or_end(&place))
-        .flatten();
+    let device = device.and_then(|it| devices::of_directive(null(), it.into()).or_end(&place));
     let directive = Some(StorageDirective::new(runtime(), construct, has_nowait, device));
     Handle::new(Open {
         directive,
@@ -95,10 +98,33 @@ unsafe extern "C" fn ompx_io_file(
 ) {
     // SAFETY: string literals, or null.
     let [item, driver, strategy] = [item, driver, strategy].map(|it| unsafe { text(it) });
-    let (item, has) = (item.unwrap_or_default(), |flag| flags & flag != 0);
+    let (item, element) = (item.unwrap_or_default(), element(element_code));
+    // SAFETY: the program's own string.
+    let location = unsafe { location.location() };
+    let written = Written { item, element, flags, driver, location, offset, metadata, strategy };
+    // SAFETY: the program's own list item and metadata.
+    unsafe { add(io, written) }
+}
+
+/// What a directive says of an item.
+pub struct Written {
+    pub item: String,
+    pub element: Element,
+    pub flags: c_int,
+    pub driver: Option<String>,
+    pub location: Result<Location>,
+    pub offset: c_long,
+    pub metadata: usize,
+    pub strategy: Option<String>,
+}
+
+/// # Safety
+/// As for [`StorageDirective::add`].
+pub unsafe fn add(io: Handle, written: Written) {
+    let Written { item, element, flags, driver, location, offset, metadata, strategy } = written;
+    let has = |flag| flags & flag != 0;
     let describe = || {
-        // SAFETY: the program's own string.
-        let location = unsafe { location.location() }?;
+        let location = location?;
         let offset = u64::try_from(offset).map_err(|_| {
             let cause = format!("its offset in {location} is negative, {offset}");
             Error::argument(cause, "Check it for overflow; compute it as a `long`")
@@ -109,7 +135,7 @@ unsafe extern "C" fn ompx_io_file(
             request: Request {
                 location,
                 driver,
-                element: element(element_code),
+                element,
                 offset: has(OFFSET).then_some(offset),
             },
             loads: has(LOAD),
@@ -126,7 +152,7 @@ unsafe extern "C" fn ompx_io_file(
         })
     };
     let file = describe().map_err(|error: Error| error.about(format_args!("`{item}`")));
-    // SAFETY: the program's own list item and metadata.
+    // SAFETY: the caller's contract.
     io.run(|directive| file.map(|file| unsafe { directive.add(file) }));
 }
 
@@ -136,7 +162,7 @@ extern "C" fn ompx_io_opens_now(io: Handle) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ompx_io_open(io: Handle) {
+pub extern "C" fn ompx_io_open(io: Handle) {
     io.run(|directive| if directive.opens_now() { directive.open() } else { Ok(()) });
 }
 
@@ -147,7 +173,7 @@ unsafe extern "C" fn ompx_io_place(io: Handle, section: &RawSection, step: usize
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ompx_io_ready(io: Handle) -> c_int {
+pub extern "C" fn ompx_io_ready(io: Handle) -> c_int {
     io.run(|directive| directive.ready().map(|()| 1))
 }
 
@@ -157,7 +183,7 @@ extern "C" fn ompx_io_length(io: Handle, item: c_int) -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn ompx_io_end(io: Handle) -> Handle {
+pub extern "C" fn ompx_io_end(io: Handle) -> Handle {
     if io.is_deferred() {
         return Handle(0);
     }

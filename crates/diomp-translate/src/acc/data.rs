@@ -1,6 +1,6 @@
 //! Data clauses, as `map` clauses or as a call of the runtime.
 
-use super::directive::Clause;
+use super::directive::{Acc, Clause};
 use super::grammar::Name;
 use super::item::Item;
 use super::queues::Timing;
@@ -12,11 +12,11 @@ use diomp_loops::tree::{Shape, Variable, VariableId};
 /// What is done with an item: the flags of `ompx_acc_item_t`.
 pub const TO: u8 = 1;
 pub const FROM: u8 = 2;
-const PRESENT: u8 = 4;
-const FINALIZE: u8 = 8;
+pub const PRESENT: u8 = 4;
+pub const FINALIZE: u8 = 8;
 const ZERO: u8 = 16;
 pub const NO_CREATE: u8 = 32;
-const ATTACH: u8 = 64;
+pub const ATTACH: u8 = 64;
 pub const IMPLICIT: u8 = 128;
 const FLAGS: [&str; 8] =
     ["TO", "FROM", "PRESENT", "FINALIZE", "ZERO", "NO_CREATE", "ATTACH", "IMPLICIT"];
@@ -60,9 +60,7 @@ impl Entry {
     }
 
     fn for_runtime(&self) -> String {
-        let flags = FLAGS.iter().enumerate().filter(|(bit, _)| self.action >> bit & 1 != 0);
-        let flags: Vec<_> = flags.map(|(_, name)| format!("OMPX_ACC_{name}")).collect();
-        let flags = if flags.is_empty() { "OMPX_ACC_ALLOC".into() } else { flags.join(" | ") };
+        let flags = flags(self.action).join(" | ");
         let section = &self.item.section;
         let (text, base) = (quoted(&section.text.to_string()), section.base.operand());
         let rows = (1..section.rank()).map(|depth| {
@@ -95,8 +93,14 @@ pub fn maps(entries: &[Entry], holds: bool) -> Vec<(String, String)> {
     entries.iter().map(map).collect()
 }
 
-fn action(construct: &Construct, clause: &Clause) -> Option<u8> {
-    let acc = &construct.acc;
+/// The constants of `action`, as the runtime's header names them.
+pub fn flags(action: u8) -> Vec<String> {
+    let set = FLAGS.iter().enumerate().filter(|(bit, _)| action >> bit & 1 != 0).map(|it| *it.1);
+    set.chain((action == 0).then_some("ALLOC")).map(|name| format!("OMPX_ACC_{name}")).collect()
+}
+
+/// None unless it is a data clause.
+pub fn action(acc: &Acc, clause: &Clause) -> Option<u8> {
     let must_be_there = if acc.has("if_present") { 0 } else { PRESENT };
     let action = match clause.name {
         "copy" => TO | FROM,
@@ -119,7 +123,7 @@ impl Translator<'_> {
     pub(super) fn entries(&self, construct: &Construct) -> Result<Vec<Entry>> {
         let mut entries: Vec<Entry> = Vec::new();
         for (clause, item) in construct.acc.all_items() {
-            let Some(action) = action(construct, clause) else { continue };
+            let Some(action) = action(&construct.acc, clause) else { continue };
             let entry = self.entry(construct, clause, item, action)?;
             let is_structured = construct.acc.name.takes_statement();
             let is_of_same = |other: &&mut Entry| {

@@ -1,6 +1,7 @@
 //! An OpenACC directive, parsed and checked against the grammar.
 
-use super::grammar::{DEVICE_TYPES, DIRECTIVES, EXCLUSIVE, Holds, Name, PER_DEVICE, current_name};
+use super::Device;
+use super::grammar::{DEVICE_TYPES, DIRECTIVES, EXCLUSIVE, FORTRAN_OPERATORS, Holds, Language, Name, PER_DEVICE, current_name};
 use super::item::{Item, element_as_section};
 use crate::diagnostic::{Diagnostic, Result, suggest};
 use crate::source::{Kind, Token, join};
@@ -33,6 +34,10 @@ pub struct Clause {
 impl Acc {
     /// `tokens` start with `acc`.
     pub fn parse(tokens: &[Token]) -> Result<Self> {
+        Self::parse_in(Language::C, tokens)
+    }
+
+    pub fn parse_in(language: Language, tokens: &[Token]) -> Result<Self> {
         let names = DIRECTIVES.map(|it| it.0);
         let parsed = Directive::parse(&tokens[1..])?.clauses;
         let Some((first, mut rest)) = parsed.split_first() else {
@@ -54,13 +59,13 @@ impl Acc {
         let has_loop = name == Name::Loop || (name.is_compute() && takes("loop"));
         let mut acc = Self { name, has_loop, word: word.clone(), clauses: Vec::new() };
         if let Name::Wait | Name::Cache | Name::Routine = name {
-            acc.clauses.push(Clause::parse(first, text, name)?);
+            acc.clauses.push(Clause::parse(first, text, name, language)?);
         } else if first.tokens.len() > 1 {
             return Err(first.error(format!("`{text}` takes no arguments"), "put them in a clause"));
         }
         let mut for_types = Vec::new();
         for written in rest {
-            let clause = acc.clause(written, &for_types)?;
+            let clause = acc.clause(written, &for_types, language)?;
             if clause.name == "device_type" {
                 let types = clause.device_types()?;
                 if !matches!(name, Name::Init | Name::Shutdown | Name::Set) {
@@ -77,7 +82,7 @@ impl Acc {
         Ok(acc)
     }
 
-    fn clause(&self, written: &syntax::Clause, for_types: &[u8]) -> Result<Clause> {
+    fn clause(&self, written: &syntax::Clause, for_types: &[u8], language: Language) -> Result<Clause> {
         let (text, allowed) = (&written.name().text, self.name.clauses(self.has_loop));
         let Some(name) = allowed.iter().find(|it| **it == current_name(text)) else {
             let hint =
@@ -108,11 +113,16 @@ impl Acc {
             };
             return Err(written.error(message, "keep one"));
         }
-        Ok(Clause { for_types: for_types.to_vec(), ..Clause::parse(written, name, self.name)? })
+        Ok(Clause { for_types: for_types.to_vec(), ..Clause::parse(written, name, self.name, language)? })
     }
 
     /// Without the clauses for other types of device, and those that this type's override.
-    pub fn for_device(&self, device_type: u8) -> Self {
+    pub fn for_device(&self, device: Device) -> Self {
+        let device_type = match device {
+            Device::Nvidia => 4,
+            Device::Radeon => 5,
+            Device::Cpu => 6,
+        };
         let is_named = |kind: &u8| self.clauses.iter().any(|it| it.for_types.contains(kind));
         let chosen = [device_type, 3, 0].into_iter().find(is_named);
         let is_own = |it: &Clause| chosen.is_some_and(|kind| it.for_types.contains(&kind));
@@ -161,8 +171,11 @@ impl Acc {
 }
 
 impl Clause {
-    fn parse(written: &syntax::Clause, name: &'static str, directive: Name) -> Result<Self> {
-        let (holds, modifiers) = directive.form_of(name);
+    fn parse(written: &syntax::Clause, name: &'static str, directive: Name, language: Language) -> Result<Self> {
+        let (holds, modifiers) = match (language, name) {
+            (Language::Fortran, "reduction") => (Holds::Items, &FORTRAN_OPERATORS[..]),
+            _ => directive.form_of(name),
+        };
         let (word, arguments) = (written.name().clone(), written.arguments());
         let (items, values, for_types) = Default::default();
         let mut clause = Self { name, word, modifier: "", items, values, for_types };
@@ -179,6 +192,7 @@ impl Clause {
                 let (modifier, rest) = labelled(arguments, modifiers)?;
                 clause.modifier = modifier;
                 let items = list(rest).into_iter().map(|it| match name {
+                    _ if language == Language::Fortran => crate::fortran::item(it, written.name()),
                     "reduction" => Item::parse(&element_as_section(it), written.name()),
                     _ => Item::parse(it, written.name()),
                 });

@@ -22,6 +22,15 @@ pub enum Name {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Fortran,
+}
+
+pub const FORTRAN_OPERATORS: [&str; 12] =
+    ["+", "-", "*", "max", "min", "iand", "ior", "ieor", ".and.", ".or.", ".eqv.", ".neqv."];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
     Nothing,
     /// Between this few and this many. With none, it has no parentheses.

@@ -5,17 +5,17 @@
 //! variables are to them, and `compute` writes it.
 
 mod compute;
-mod data;
+pub(crate) mod data;
 mod declare;
-mod directive;
+pub(crate) mod directive;
 mod finding;
-mod grammar;
+pub(crate) mod grammar;
 mod holders;
-mod item;
+pub(crate) mod item;
 mod kernels;
 mod linkage;
 mod loops;
-mod queues;
+pub(crate) mod queues;
 mod region;
 mod schedule;
 mod sharing;
@@ -87,12 +87,7 @@ pub fn translate(
     device: Device,
     layout: Layout,
 ) -> Translation {
-    let device_type = match device {
-        Device::Nvidia => 4,
-        Device::Radeon => 5,
-        Device::Cpu => 6,
-    };
-    constructs.iter_mut().for_each(|it| it.acc = it.acc.for_device(device_type));
+    constructs.iter_mut().for_each(|it| it.acc = it.acc.for_device(device));
     let is_portable = layout == Layout::Readable;
     let attempt = |queues_are_tasks| {
         let codes = constructs.iter().map(|_| Code::default()).collect();
@@ -248,12 +243,12 @@ impl<'a> Translator<'a> {
 }
 
 /// `name(a, b)`, or nothing for an empty list.
-fn clause_of(opening: &str, items: &[String]) -> Option<String> {
+pub(crate) fn clause_of(opening: &str, items: &[String]) -> Option<String> {
     (!items.is_empty()).then(|| format!("{opening}{})", items.join(", ")))
 }
 
 /// Items that have the same opening, such as `map(to: `, share a clause.
-fn grouped(entries: impl IntoIterator<Item = (String, String)>) -> Vec<String> {
+pub(crate) fn grouped(entries: impl IntoIterator<Item = (String, String)>) -> Vec<String> {
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     for (opening, item) in entries {
         match groups.iter_mut().find(|it| it.0 == opening) {

@@ -43,14 +43,14 @@ impl Timing {
     }
 }
 
-struct Waits<'a> {
-    is_for_all: bool,
-    device: Option<&'a Opaque>,
-    queues: Vec<&'a Opaque>,
+pub struct Waits<'a> {
+    pub is_for_all: bool,
+    pub device: Option<&'a Opaque>,
+    pub queues: Vec<&'a Opaque>,
 }
 
 impl<'a> Waits<'a> {
-    fn of(acc: &'a Acc) -> Self {
+    pub fn of(acc: &'a Acc) -> Self {
         let clauses = || acc.clauses.iter().filter(|it| it.name == "wait");
         let values = || clauses().flat_map(|it| &it.values);
         Self {

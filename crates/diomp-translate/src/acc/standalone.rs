@@ -1,7 +1,7 @@
 //! `host_data`, `atomic`, `init`, `shutdown` and `set`.
 
 use super::grammar::Name;
-use super::{Construct, Translator, grouped};
+use super::{Acc, Construct, Translator, grouped};
 use crate::diagnostic::Result;
 use diomp_loops::Meaning;
 
@@ -55,21 +55,7 @@ impl Translator<'_> {
 
     pub(super) fn manage_device(&mut self, index: usize) -> Result<()> {
         let acc = &self.constructs[index].acc;
-        let types =
-            acc.clauses.iter().filter(|it| it.name == "device_type").map(|it| it.device_types());
-        let mut types = types.collect::<Result<Vec<_>>>()?.concat();
-        let number = acc.value("device_num");
-        let verb = match acc.name {
-            Name::Init => "INIT",
-            Name::Shutdown => "SHUTDOWN",
-            _ if types.len() > 1 => {
-                return Err(acc.error("`set` takes one device type", "keep one"));
-            }
-            _ => "SET",
-        };
-        if types.is_empty() && (acc.name != Name::Set || number.is_some()) {
-            types.push(0);
-        }
+        let ((verb, types), number) = (acc.device_action()?, acc.value("device_num"));
         let number = number.map_or("0, 0".into(), |it| format!("1, {}", it.operand()));
         let calls =
             types.iter().map(|kind| format!("ompx_acc_device(OMPX_ACC_{verb}, {kind}, {number})"));
@@ -79,5 +65,26 @@ impl Translator<'_> {
         let statement = self.timing(index).0.guard(&calls);
         self.out.codes[index].line(0, statement);
         Ok(())
+    }
+}
+
+impl Acc {
+    /// For `init`, `shutdown` and `set`: the verb, and the types of device that it applies to.
+    pub fn device_action(&self) -> Result<(&'static str, Vec<u8>)> {
+        let types =
+            self.clauses.iter().filter(|it| it.name == "device_type").map(|it| it.device_types());
+        let mut types = types.collect::<Result<Vec<_>>>()?.concat();
+        let verb = match self.name {
+            Name::Init => "INIT",
+            Name::Shutdown => "SHUTDOWN",
+            _ if types.len() > 1 => {
+                return Err(self.error("`set` takes one device type", "keep one"));
+            }
+            _ => "SET",
+        };
+        if types.is_empty() && (self.name != Name::Set || self.has("device_num")) {
+            types.push(0);
+        }
+        Ok((verb, types))
     }
 }

@@ -7,6 +7,7 @@
 use super::item::{Item, Metadata};
 use super::{Construct, MotionClause, StorageDirective};
 use crate::code::{Code, quoted};
+use crate::syntax::Section;
 
 const BODY: usize = 7;
 
@@ -76,11 +77,35 @@ impl StorageDirective {
     }
 
     fn standard_clauses(&self, io: &str, added: Vec<String>) -> Vec<String> {
+        let section = |index, section: &Section| match section.is_whole() {
+            true if section.is_dereference => {
+                format!("({})[0:ompx_io_length({io}, {index})]", section.base)
+            }
+            true => format!("{}[0:ompx_io_length({io}, {index})]", section.base),
+            false => section.text.to_string(),
+        };
         let mut clauses = vec![self.unchanged.to_string()];
-        let mut first_index = 0;
+        clauses.extend(self.data_clauses(&format!("{io}[0:0]"), section));
+        clauses.extend(added);
+        clauses.extend(self.dependences.iter().map(ToString::to_string));
+        if self.has_nowait {
+            // What `ompx_io_end` waits for, if the region falls to the host.
+            clauses.push(format!("depend(out: {io}[0])"));
+        }
+        clauses
+    }
+
+    /// Those that map the items, their metadata and the `marker`. `section` writes the item of an
+    /// index.
+    pub fn data_clauses(
+        &self,
+        marker: &str,
+        section: impl Fn(usize, &Section) -> String,
+    ) -> Vec<String> {
+        let (mut clauses, mut first_index) = (Vec::new(), 0);
         for motion in &self.motions {
             clauses.extend(motion.rest.as_ref().map(ToString::to_string));
-            clauses.extend(motion.without_transfers(self.construct, io, first_index));
+            clauses.extend(motion.without_transfers(self.construct, first_index, &section));
             first_index += motion.items.len();
         }
         let mut metadata = Vec::new();
@@ -95,15 +120,9 @@ impl StorageDirective {
             clauses.push(format!("map(always, to: {})", metadata.join(", ")));
         }
         clauses.push(match self.construct {
-            Construct::Update => format!("to({io}[0:0])"),
-            construct => format!("map({}: {io}[0:0])", map_type_without_transfer(construct)),
+            Construct::Update => format!("to({marker})"),
+            construct => format!("map({}: {marker})", map_type_without_transfer(construct)),
         });
-        clauses.extend(added);
-        clauses.extend(self.dependences.iter().map(ToString::to_string));
-        if self.has_nowait {
-            // What `ompx_io_end` waits for, if the region falls to the host.
-            clauses.push(format!("depend(out: {io}[0])"));
-        }
         clauses
     }
 }
@@ -112,19 +131,11 @@ impl MotionClause {
     fn without_transfers(
         &self,
         construct: Construct,
-        io: &str,
         first_index: usize,
+        section: impl Fn(usize, &Section) -> String,
     ) -> Option<String> {
         let mapped = (first_index..).zip(&self.items).filter(|(_, item)| item.is_on_device());
-        let sections: Vec<_> = mapped
-            .map(|(index, Item { section, .. })| match section.is_whole() {
-                true if section.is_dereference => {
-                    format!("({})[0:ompx_io_length({io}, {index})]", section.base)
-                }
-                true => format!("{}[0:ompx_io_length({io}, {index})]", section.base),
-                false => section.text.to_string(),
-            })
-            .collect();
+        let sections: Vec<_> = mapped.map(|(index, item)| section(index, &item.section)).collect();
         let modifiers: String = self.modifiers.iter().map(|name| format!("{name}, ")).collect();
         // A smart item's file is behind the host's array, so the mapping does the transfers.
         let map_type = match self.items.iter().find(|item| item.is_smart).map(|item| item.motion) {
@@ -143,6 +154,19 @@ fn map_type_without_transfer(construct: Construct) -> &'static str {
 }
 
 impl Item {
+    /// As the runtime's header names them.
+    pub fn flags(&self) -> Vec<String> {
+        let flags = [
+            self.motion.loads.then_some("LOAD".to_owned()),
+            self.motion.stores.then_some("STORE".to_owned()),
+            self.place.clone(),
+            self.offset.as_ref().map(|_| "OFFSET".to_owned()),
+            self.section.is_whole().then_some("WHOLE".to_owned()),
+            self.is_smart.then_some("SMART".to_owned()),
+        ];
+                    flags.iter().flatten().map(|it| format!("OMPX_IO_{}", it.to_uppercase())).collect()
+    }
+
     fn describe_file(&self, io: &str, code: &mut Code) {
         let (text, base) = (&self.section.text, self.section.base.operand());
         let message =
@@ -163,16 +187,6 @@ impl Item {
             );
         }
 
-        let flags = [
-            self.motion.loads.then_some("LOAD".to_owned()),
-            self.motion.stores.then_some("STORE".to_owned()),
-            self.place.clone(),
-            self.offset.as_ref().map(|_| "OFFSET".to_owned()),
-            self.section.is_whole().then_some("WHOLE".to_owned()),
-            self.is_smart.then_some("SMART".to_owned()),
-        ];
-        let flags: Vec<_> =
-            flags.iter().flatten().map(|it| format!("OMPX_IO_{}", it.to_uppercase())).collect();
         let or_null = |value: Option<String>| value.unwrap_or("OMPX_NULL".into());
         code.line(
             BODY,
@@ -180,7 +194,7 @@ impl Item {
                 "OMPX_IO_FILE({io}, {}, {}, {}, {},",
                 quoted(&text.to_string()),
                 self.section.subscripted(1),
-                flags.join(" | "),
+                self.flags().join(" | "),
                 or_null(self.driver.clone()),
             ),
         );

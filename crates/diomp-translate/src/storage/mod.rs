@@ -1,7 +1,7 @@
 //! A `target` directive in which some list item has `={location, ...}`.
 
 mod emit;
-mod item;
+pub(crate) mod item;
 
 pub use item::DRIVERS;
 
@@ -16,7 +16,7 @@ const MAP_TYPES: [&str; 6] = ["to", "from", "tofrom", "alloc", "release", "delet
 const MAP_MODIFIERS: [&str; 4] = ["always", "close", "present", "ompx_hold"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Construct {
+pub enum Construct {
     Target,
     Data,
     EnterData,
@@ -26,21 +26,21 @@ enum Construct {
 
 #[derive(Debug, PartialEq)]
 pub struct StorageDirective {
-    construct: Construct,
+    pub construct: Construct,
     /// The directive's name, and the clauses that are passed on as they are.
-    unchanged: Opaque,
+    pub unchanged: Opaque,
     motions: Vec<MotionClause>,
     /// The `if` that applies to `target`, with its modifier.
-    condition: Option<(String, Opaque)>,
-    device: Option<Opaque>,
-    dependences: Vec<Opaque>,
-    has_nowait: bool,
-    has_default: bool,
+    pub condition: Option<(String, Opaque)>,
+    pub device: Option<Opaque>,
+    pub dependences: Vec<Opaque>,
+    pub has_nowait: bool,
+    pub has_default: bool,
 }
 
 /// A `map`, `to` or `from` clause with a location in it.
 #[derive(Debug, PartialEq)]
-struct MotionClause {
+pub struct MotionClause {
     /// The clause without those items, if it has others.
     rest: Option<Opaque>,
     modifiers: Vec<String>,
@@ -117,7 +117,7 @@ impl StorageDirective {
         Ok(true)
     }
 
-    fn items(&self) -> impl Iterator<Item = &Item> {
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
         self.motions.iter().flat_map(|motion| &motion.items)
     }
 
@@ -149,7 +149,7 @@ impl Construct {
         }
     }
 
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Target => "target",
             Self::Data => "target data",
@@ -159,7 +159,7 @@ impl Construct {
         }
     }
 
-    fn is_standalone(self) -> bool {
+    pub fn is_standalone(self) -> bool {
         !matches!(self, Self::Target | Self::Data)
     }
 }

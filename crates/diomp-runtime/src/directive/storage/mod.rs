@@ -24,6 +24,7 @@ use crate::Runtime;
 use addresses::Turn;
 use diomp_base::{Error, Result, Timer};
 use diomp_map::DataEnvironment;
+use diomp_storage::describe;
 use item::Item;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +121,28 @@ impl StorageDirective {
         (item.section, item.step) =
             (Some(section.map_err(|error| item.blame(error))?), step.max(1));
         Ok(())
+    }
+
+    /// For arrays that the program allocates itself, each placed as a null pointer so far: works
+    /// out their sizes. All items are then placed again.
+    pub fn measure(&mut self) -> Result<()> {
+        self.placed = 0;
+        self.settle_sizes()
+    }
+
+    /// The extents, fastest first, of an array of `rank` dimensions that holds a measured item.
+    pub fn extents(&self, item: usize, rank: usize) -> Result<Vec<usize>> {
+        let (count, item) = (self.length(item), &self.items[item]);
+        let shape = if item.file.loads { item.loaded_shape } else { item.shape.unwrap_or_default() };
+        let all = if rank == 1 { vec![count] } else { shape.extents()? };
+        // An element may stand for the last ones, as a pixel does for its channels.
+        match all.get(..rank).filter(|outer| outer.iter().product::<usize>() == count) {
+            Some(outer) => Ok(outer.iter().rev().copied().collect()),
+            None => Err(item.blame(Error::argument(
+                format!("an array of rank {rank} cannot take the shape of {}", describe(&shape)),
+                "Allocate it first, or give it a section",
+            ))),
+        }
     }
 
     /// After this the construct's own clauses are evaluated.

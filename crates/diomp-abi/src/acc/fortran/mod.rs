@@ -1,0 +1,4 @@
+//! OpenACC for Fortran, whose arguments are descriptors.
+
+mod directives;
+mod routines;
