@@ -97,7 +97,7 @@ module openacc
       integer(c_int), value :: dev_num, dev_type, property
       character(*), intent(out) :: string
     end subroutine
-    pure logical(4) function acc_on_device(dev_type) bind(c, name="__diomp_acc_on_device")
+    pure logical(4) function acc_on_device(dev_type) bind(c)
       import
       integer(c_int), value :: dev_type
     end function

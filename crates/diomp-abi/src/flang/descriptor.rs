@@ -8,11 +8,20 @@ use diomp_runtime::{Error, Result};
 struct Header {
     address: usize,
     element_bytes: usize,
-    _version: i32,
+    version: i32,
     rank: u8,
     type_code: i8,
     _attribute: u8,
-    _extra: u8,
+    /// The lowest bit says that the address of a `DerivedType` follows the dimensions.
+    extra: u8,
+}
+
+/// The start of flang's description of a derived type.
+#[repr(C)]
+struct DerivedType {
+    _bindings: [usize; 8],
+    name: *const u8,
+    name_bytes: usize,
 }
 
 #[repr(C)]
@@ -31,6 +40,19 @@ pub struct Extent {
 pub struct Descriptor(std::ptr::NonNull<Header>);
 
 impl Descriptor {
+    const VERSION: i32 = 20240719;
+
+    /// The descriptor whose first word, its address, is at `place`. A `character` has none.
+    ///
+    /// # Safety
+    /// flang has passed `place` as the pointer to a list item, and the result lasts no longer.
+    pub unsafe fn behind(place: usize) -> Option<Self> {
+        let descriptor = Self(std::ptr::NonNull::new(place as *mut Header)?);
+        // SAFETY: a descriptor, or an address and a length on the stack, which goes on after them.
+        let version = unsafe { (&raw const (*descriptor.0.as_ptr()).version).read_volatile() };
+        (version == Self::VERSION).then_some(descriptor)
+    }
+
     fn header(&self) -> &Header {
         // SAFETY: only the compiler makes one, and it lasts for the call.
         unsafe { self.0.as_ref() }
@@ -45,9 +67,22 @@ impl Descriptor {
         self.header().element_bytes
     }
 
-    /// One of `CFI_type_*`.
+    /// One of the `CFI_type_` constants.
     pub fn type_code(&self) -> i8 {
         self.header().type_code
+    }
+
+    /// The value, if this is one `type(c_ptr)`.
+    pub fn as_c_pointer(&self) -> Option<usize> {
+        if self.header().rank != 0 || self.header().extra & 1 == 0 {
+            return None;
+        }
+        // SAFETY: as in `header`; the description is constant data, and the scalar is a pointer.
+        unsafe {
+            let derived = self.0.add(1).cast::<Option<&DerivedType>>().read()?;
+            let name = std::slice::from_raw_parts(derived.name, derived.name_bytes);
+            (name == b"__builtin_c_ptr").then(|| (self.address() as *const usize).read())
+        }
     }
 
     /// The fastest first.

@@ -1,5 +1,6 @@
 //! From the compiler's arrays to the data environment's list items, with mappers expanded.
 
+use super::fortran;
 use super::source::{Directive, Labels};
 use super::types::{Arrays, Mapper, flag};
 use crate::translated::Hooks;
@@ -80,7 +81,7 @@ impl Clauses {
 
     pub fn label(self, index: usize, clause: &Clause) -> &'static Label {
         // SAFETY: the compiler's name.
-        unsafe { Labels::lock(self.directive).get(index, clause.name, clause.name) }
+        unsafe { Labels::lock(self).get(index, clause.name, clause.name) }
     }
 
     /// Appends the items of every clause that `wanted` accepts.
@@ -91,7 +92,11 @@ impl Clauses {
                 continue;
             }
             let mut push = |labels: &mut Option<Labels>, part: &Clause| {
-                let labels = labels.get_or_insert_with(|| Labels::lock(self.directive));
+                if part.has(flag::PTR_AND_OBJ) && self.directive.is_fortran() {
+                    *labels = None;
+                    fortran::refuse_gaps(self, index, part);
+                }
+                let labels = labels.get_or_insert_with(|| Labels::lock(self));
                 // SAFETY: the compiler's names.
                 items
                     .push(part.item(purpose, unsafe { labels.get(index, clause.name, part.name) }));

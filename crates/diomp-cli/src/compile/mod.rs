@@ -27,6 +27,10 @@ use std::process::{Command, Stdio};
 /// Tells `diomp.h` that calls inside a `target` region cannot go to the library.
 const FOR_GPU: &str = "-D__DIOMP_GPU__";
 
+/// Asking for any remarks makes the compiler pass source positions and variable names to the
+/// runtime without -g. No pass has this name. Two kinds, as the user may turn one off.
+const POSITIONS: [&str; 2] = ["-Rpass=^diomp-no-such-pass$", "-Rpass-missed=^diomp-no-such-pass$"];
+
 const OPENACC: &str = "-D_OPENACC=";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,22 +45,23 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8> {
     let request = Request::read(arguments)?;
     let toolchain = Toolchain::for_language(language, &request)?;
     let compiler = Compiler::new(&toolchain, language, &request)?;
-    let translation = match language {
-        _ if request.stock || request.any_of(&["-M", "-MM"]).is_some() => Translation::NotNeeded,
-        Language::Fortran => Translation::NotNeeded,
-        Language::C | Language::Cxx => translate::for_compiler(&compiler, &request)?,
+    if language == Language::Fortran {
+        let Some(translated) = translate::fortran::for_compiler(&compiler, &request)? else {
+            return Ok(1);
+        };
+        let status = fortran::run(&mut compiler.command(&[], &translated.arguments));
+        return status.map_err(|error| compiler.cannot_run(&error));
+    }
+    let translation = match request.stock || request.any_of(&["-M", "-MM"]).is_some() {
+        true => Translation::NotNeeded,
+        false => translate::for_compiler(&compiler, &request)?,
     };
     let flags = match &translation {
         Translation::NotNeeded => Vec::new(),
         Translation::Failed => return Ok(1),
         Translation::Done { flags, .. } => flags.clone(),
     };
-    let mut command = compiler.command(&flags, &request.arguments);
-    match language {
-        Language::Fortran => fortran::run(&mut command),
-        Language::C | Language::Cxx => Err(command.exec()),
-    }
-    .map_err(|error| compiler.cannot_run(&error))
+    Err(compiler.cannot_run(&compiler.command(&flags, &request.arguments).exec()))
 }
 
 /// clang or flang, with the flags that a request needs.
@@ -102,6 +107,9 @@ impl Compiler {
         if links {
             request.check_linkable()?;
             compiler.flags.extend(link_flags(llvm, runtime.as_ref()));
+            if language == Language::Fortran && !request.stock {
+                compiler.flags.extend(fortran::link_flags(toolchain));
+            }
             // Clang's reductions of `long double` and of complex numbers call it.
             let atomics = ["-Wl,--push-state,--no-as-needed", "-latomic", "-Wl,--pop-state"];
             compiler.flags.extend(atomics.iter().filter(|_| request.openacc).map(OsString::from));
@@ -121,6 +129,11 @@ impl Compiler {
         };
         clang.arg(start).args(&self.flags).args(more_flags).args(end).args(arguments);
         clang
+    }
+
+    /// Our own flags, and the folder of flang's intrinsic modules.
+    pub fn fortran_search(&self) -> (&[OsString], PathBuf) {
+        (&self.flags, self.llvm.0.join("include/flang"))
     }
 
     pub fn libclang(&self) -> PathBuf {
@@ -179,10 +192,7 @@ fn compile_flags(
         flags.extend(["-isystem".into(), runtime.include_dir().into()]);
         flags.extend(for_gpu.then(|| FOR_GPU.into()));
         flags.extend(openacc_flags(request));
-        // Asking for any remarks makes clang pass source positions and variable names to the
-        // runtime without -g. No pass has this name. Two kinds, as the user may turn one off.
-        flags.push("-Rpass=^diomp-no-such-pass$".into());
-        flags.push("-Rpass-missed=^diomp-no-such-pass$".into());
+        flags.extend(POSITIONS.map(OsString::from));
     }
     flags
 }

@@ -18,7 +18,7 @@ pub struct Options {
     /// Print only what changes, as a patch
     #[arg(long)]
     diff: bool,
-    /// A source file or header in C or C++
+    /// A source file or header in C or C++, or a source file in Fortran
     file: PathBuf,
     /// The arguments that it is compiled with, such as -I and -D
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -64,17 +64,28 @@ pub fn read(path: &Path, arguments: impl Iterator<Item = OsString>) -> Result<(V
     let text = std::fs::read(path)
         .map_err(|error| Error::system(format_args!("read {path:?}"), error, "Check its name"))?;
     let mut arguments: Vec<_> = ["-fopenacc".into()].into_iter().chain(arguments).collect();
-    if !search::is_source(path) && !arguments.iter().any(|it| it.as_bytes().starts_with(b"-x")) {
-        let remedy = "Add `-x c` or `-x c++`";
-        return Err(Error::argument(format!("the name {path:?} tells no language"), remedy));
-    }
+    let is_told = search::is_source(path) || arguments.iter().any(|it| it.as_bytes().starts_with(b"-x"));
     let looks_like_option = path.as_os_str().as_bytes().starts_with(b"-");
     arguments.push(if looks_like_option { Path::new(".").join(path).into() } else { path.into() });
-    Ok((text, Request::read(&arguments)?))
+    let request = Request::read(&arguments)?;
+    if !is_told && !is_fortran(&request) {
+        let remedy = "Add `-x c`, `-x c++` or `-x f95`";
+        return Err(Error::argument(format!("the name {path:?} tells no language"), remedy));
+    }
+    Ok((text, request))
+}
+
+pub fn is_fortran(request: &Request) -> bool {
+    !search::fortran_inputs(request).is_empty()
 }
 
 /// None once errors have been printed.
 fn translated(path: &Path, text: &[u8], request: &Request) -> Result<Option<Vec<u8>>> {
+    if is_fortran(request) {
+        let toolchain = Toolchain::for_language(Language::Fortran, request)?;
+        let compiler = Compiler::new(&toolchain, Language::Fortran, request)?;
+        return super::fortran::readable(&compiler, request, text);
+    }
     let compiler = Compiler::new(&Toolchain::for_request(request)?, Language::C, request)?;
     let Some(survey) = Survey::take(&compiler, request)? else { return Ok(Some(text.into())) };
     if !survey.run.status.success() {

@@ -1,11 +1,14 @@
 //! What clang's command line says of the files that it will read.
 
 use crate::compile::{Request, Word, classify};
+use diomp_translate::fortran::Form;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const EXTENSIONS: &str = "c h C H cc CC cp cpp CPP cxx CXX c++ C++ hh hpp hxx cppm ccm cxxm c++m";
+const FIXED_FORM: &str = "f F f77 for FOR fpp FPP";
+const FREE_FORM: &str = "f90 F90 f95 F95 f03 F03 f08 F08 f18 F18";
 const LANGUAGES: [&str; 5] = ["c", "c++", "c-header", "c++-header", "c++-module"];
 const DIRECTORY_OPTIONS: [&str; 8] = [
     "-I",
@@ -106,6 +109,45 @@ fn value_of_any<'a>(word: Word<'a>, names: &[&str]) -> Option<&'a OsStr> {
 
 pub fn is_source(path: &Path) -> bool {
     path.extension().is_some_and(|end| EXTENSIONS.split(' ').any(|known| known == end))
+}
+
+/// A source file for flang.
+pub struct Fortran {
+    /// Among the words of the command line.
+    pub position: usize,
+    pub path: PathBuf,
+    pub form: Form,
+    /// Macros from outside the file count.
+    pub has_cpp: bool,
+}
+
+pub fn fortran_inputs(request: &Request) -> Vec<Fortran> {
+    let words = request.words();
+    let last_of = |names: [&str; 2]| {
+        words.iter().rev().find(|it| names.contains(&it.option())).map(|it| it.option() == names[0])
+    };
+    let length = request.last_value(&["-ffixed-line-length=", "-ffixed-line-length-"]);
+    let width = match length.and_then(OsStr::to_str) {
+        Some("none" | "0") => usize::MAX,
+        length => length.and_then(|it| it.parse().ok()).unwrap_or(72),
+    };
+    let (mut inputs, mut language) = (Vec::new(), None);
+    for (position, word) in words.iter().enumerate() {
+        let Word::Input(path) = *word else {
+            let named = value_of_any(*word, &["-x", "--language"]).and_then(OsStr::to_str);
+            language = named.map_or(language, |name| Some(name).filter(|it| *it != "none"));
+            continue;
+        };
+        let ending = Path::new(path).extension().and_then(OsStr::to_str).unwrap_or_default();
+        let is_in = |endings: &str| endings.split(' ').any(|it| it == ending);
+        if language.map_or(is_in(FIXED_FORM) || is_in(FREE_FORM) || path == "-", |it| it.starts_with("f95")) {
+            let is_fixed = last_of(["-ffixed-form", "-ffree-form"]).unwrap_or(is_in(FIXED_FORM));
+            let by_name = ending.starts_with('F') || ending == "fpp" || language == Some("f95-cpp-input");
+            let (form, has_cpp) = (if is_fixed { Form::Fixed(width) } else { Form::Free }, last_of(["-cpp", "-nocpp"]));
+            inputs.push(Fortran { position, path: path.into(), form, has_cpp: has_cpp.unwrap_or(by_name) });
+        }
+    }
+    inputs
 }
 
 /// The arguments for a run that only prints the preprocessed text.

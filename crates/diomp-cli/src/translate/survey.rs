@@ -103,12 +103,9 @@ impl Survey {
         layout: Layout,
     ) -> Result<Option<Vec<(&Source, Rewritten)>>> {
         let show = |source: &Source, found: &[Diagnostic]| {
-            let is_shown = |it: &&Diagnostic| match it.severity {
-                Severity::Error => true,
-                _ if layout == Layout::Readable && !self.is_input(source) => false,
-                Severity::Warning | Severity::Note => true,
-                Severity::Fallback => request.remarks || request.any_of(&["-w"]).is_none(),
-                Severity::Remark => request.remarks,
+            let is_for_later = layout == Layout::Readable && !self.is_input(source);
+            let is_shown = |it: &&Diagnostic| {
+                it.severity == Severity::Error || (!is_for_later && is_shown(it, request))
             };
             let path = source.names[0].to_string_lossy();
             let text: String =
@@ -159,6 +156,14 @@ impl Survey {
             );
         }
         Ok((!has_failed).then_some(files))
+    }
+}
+
+pub fn is_shown(note: &Diagnostic, request: &Request) -> bool {
+    match note.severity {
+        Severity::Error | Severity::Warning | Severity::Note => true,
+        Severity::Fallback => request.remarks || request.any_of(&["-w"]).is_none(),
+        Severity::Remark => request.remarks,
     }
 }
 

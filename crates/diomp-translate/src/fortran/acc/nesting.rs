@@ -91,6 +91,7 @@ fn end(source: &Source, index: usize, open: &mut Vec<usize>, directives: &mut Di
             && (it.region.end..index).all(|it| source[it].text.is_empty())
     };
     let is_for_block = rest.len() == 1 && !matches!(name, Name::Loop | Name::Atomic);
+    let is_optional = directives.range(..index).rev().any(|it| has_just_ended(it.1));
     let innermost = open.last().and_then(|it| Some((*it, directives.get_mut(it)?)));
     match innermost {
         Some((start, directive)) if is_for_block && directive.acc.name == name => {
@@ -105,7 +106,7 @@ fn end(source: &Source, index: usize, open: &mut Vec<usize>, directives: &mut Di
             open.pop();
             Ok(())
         }
-        _ if directives.range(..index).rev().any(|it| has_just_ended(it.1)) => Ok(()),
+        _ if is_optional => Ok(()),
         _ => {
             let hint = match open.last() {
                 Some(it) => format!("the innermost open one is `{}`", directives[it].acc.word.text),
