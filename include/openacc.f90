@@ -209,5 +209,12 @@ module openacc
       integer(c_size_t), value :: bytes
       integer(c_int), value :: async_arg
     end subroutine
+    subroutine acc_memcpy_d2d(data_arg_dest, data_arg_src, bytes, dev_num_dest, dev_num_src) bind(c)
+      import
+      type(*), target :: data_arg_dest(*), data_arg_src(*)
+      !dir$ ignore_tkr(r) data_arg_dest, (r) data_arg_src
+      integer(c_size_t), value :: bytes
+      integer(c_int), value :: dev_num_dest, dev_num_src
+    end subroutine
   end interface
 end module

@@ -7,6 +7,8 @@ mod devices;
 mod fortran;
 mod queues;
 
+pub use fortran::covers_gaps;
+
 use crate::llvm::devices::{DEFAULT, Destination, destination};
 use diomp_runtime::Result;
 

@@ -41,7 +41,8 @@ pub fn kernel_position(region: usize) -> Option<&'static Ident> {
 pub fn refuse_gaps(clauses: Clauses, index: usize, pointee: &Clause) {
     // SAFETY: the compiler's pointer.
     let array = unsafe { Descriptor::behind(pointee.base) };
-    if pointee.size > 0 && array.is_some_and(|it| it.address() != 0 && !it.is_contiguous()) {
+    let array = array.filter(|it| it.address() != 0 && !it.is_contiguous());
+    if pointee.size > 0 && array.is_some_and(|it| !crate::acc::covers_gaps(it.address())) {
         let cause =
             format!("{} has gaps between its elements", clauses.label(index, pointee).name());
         let remedy = "Pass or point at contiguous elements, or declare the dummy `contiguous`";

@@ -62,7 +62,13 @@ unsafe extern "C" fn ompx_io_begin(
 }
 
 /// `device` is None under a false condition.
-pub fn begin(name: &str, has_nowait: bool, device: Option<c_int>, file: &str, line: c_int) -> Handle {
+pub fn begin(
+    name: &str,
+    has_nowait: bool,
+    device: Option<c_int>,
+    file: &str,
+    line: c_int,
+) -> Handle {
     let place = format!("{name} at {file}:{line}");
     let construct = match name {
         "target data" => Construct::Data,
@@ -132,12 +138,7 @@ pub unsafe fn add(io: Handle, written: Written) {
         let usual = runtime().storage().settings().strategy;
         Ok(File {
             text: item.clone(),
-            request: Request {
-                location,
-                driver,
-                element,
-                offset: has(OFFSET).then_some(offset),
-            },
+            request: Request { location, driver, element, offset: has(OFFSET).then_some(offset) },
             loads: has(LOAD),
             stores: has(STORE),
             place: match (has(HOST | SMART), has(HOSTONLY)) {

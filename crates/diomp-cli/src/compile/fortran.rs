@@ -66,12 +66,19 @@ pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
     linkers.flat_map(|linker| [linker.into(), "--wrap=isatty".into()]).collect()
 }
 
-/// Runs flang, with all that it says except the warning that our own flag causes.
-pub fn run(flang: &mut Command) -> io::Result<u8> {
+/// Runs flang, with all that it says except the warning that our own flag causes. Of each pair of
+/// `renamed` paths, it names the second for the first.
+pub fn run(flang: &mut Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
     let mut child = flang.stderr(Stdio::piped()).spawn()?;
     let mut said = child.stderr.take().map(BufReader::new).ok_or(io::ErrorKind::BrokenPipe)?;
     let mut line = Vec::new();
     while said.read_until(b'\n', &mut line)? > 0 {
+        for paths in renamed {
+            let [own, users] = [&paths.0, &paths.1].map(|it| it.as_os_str().as_encoded_bytes());
+            if let Some(at) = line.windows(own.len()).position(|part| part == own) {
+                line.splice(at..at + own.len(), users.iter().copied());
+            }
+        }
         if !line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING) {
             let _ = io::stderr().write_all(&line);
         }

@@ -49,7 +49,8 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8> {
         let Some(translated) = translate::fortran::for_compiler(&compiler, &request)? else {
             return Ok(1);
         };
-        let status = fortran::run(&mut compiler.command(&[], &translated.arguments));
+        let status =
+            fortran::run(&mut compiler.command(&[], &translated.arguments), &translated.renamed);
         return status.map_err(|error| compiler.cannot_run(&error));
     }
     let translation = match request.stock || request.any_of(&["-M", "-MM"]).is_some() {

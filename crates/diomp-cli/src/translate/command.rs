@@ -64,7 +64,8 @@ pub fn read(path: &Path, arguments: impl Iterator<Item = OsString>) -> Result<(V
     let text = std::fs::read(path)
         .map_err(|error| Error::system(format_args!("read {path:?}"), error, "Check its name"))?;
     let mut arguments: Vec<_> = ["-fopenacc".into()].into_iter().chain(arguments).collect();
-    let is_told = search::is_source(path) || arguments.iter().any(|it| it.as_bytes().starts_with(b"-x"));
+    let is_told =
+        search::is_source(path) || arguments.iter().any(|it| it.as_bytes().starts_with(b"-x"));
     let looks_like_option = path.as_os_str().as_bytes().starts_with(b"-");
     arguments.push(if looks_like_option { Path::new(".").join(path).into() } else { path.into() });
     let request = Request::read(&arguments)?;

@@ -140,11 +140,22 @@ pub fn fortran_inputs(request: &Request) -> Vec<Fortran> {
         };
         let ending = Path::new(path).extension().and_then(OsStr::to_str).unwrap_or_default();
         let is_in = |endings: &str| endings.split(' ').any(|it| it == ending);
-        if language.map_or(is_in(FIXED_FORM) || is_in(FREE_FORM) || path == "-", |it| it.starts_with("f95")) {
+        if language.map_or(is_in(FIXED_FORM) || is_in(FREE_FORM) || path == "-", |it| {
+            it.starts_with("f95")
+        }) {
             let is_fixed = last_of(["-ffixed-form", "-ffree-form"]).unwrap_or(is_in(FIXED_FORM));
-            let by_name = ending.starts_with('F') || ending == "fpp" || language == Some("f95-cpp-input");
-            let (form, has_cpp) = (if is_fixed { Form::Fixed(width) } else { Form::Free }, last_of(["-cpp", "-nocpp"]));
-            inputs.push(Fortran { position, path: path.into(), form, has_cpp: has_cpp.unwrap_or(by_name) });
+            let by_name =
+                ending.starts_with('F') || ending == "fpp" || language == Some("f95-cpp-input");
+            let (form, has_cpp) = (
+                if is_fixed { Form::Fixed(width) } else { Form::Free },
+                last_of(["-cpp", "-nocpp"]),
+            );
+            inputs.push(Fortran {
+                position,
+                path: path.into(),
+                form,
+                has_cpp: has_cpp.unwrap_or(by_name),
+            });
         }
     }
     inputs

@@ -1,7 +1,10 @@
 //! An OpenACC directive, parsed and checked against the grammar.
 
 use super::Device;
-use super::grammar::{DEVICE_TYPES, DIRECTIVES, EXCLUSIVE, FORTRAN_OPERATORS, Holds, Language, Name, PER_DEVICE, current_name};
+use super::grammar::{
+    DEVICE_TYPES, DIRECTIVES, EXCLUSIVE, FORTRAN_OPERATORS, Holds, Language, Name, PER_DEVICE,
+    current_name,
+};
 use super::item::{Item, element_as_section};
 use crate::diagnostic::{Diagnostic, Result, suggest};
 use crate::source::{Kind, Token, join};
@@ -82,7 +85,12 @@ impl Acc {
         Ok(acc)
     }
 
-    fn clause(&self, written: &syntax::Clause, for_types: &[u8], language: Language) -> Result<Clause> {
+    fn clause(
+        &self,
+        written: &syntax::Clause,
+        for_types: &[u8],
+        language: Language,
+    ) -> Result<Clause> {
         let (text, allowed) = (&written.name().text, self.name.clauses(self.has_loop));
         let Some(name) = allowed.iter().find(|it| **it == current_name(text)) else {
             let hint =
@@ -113,7 +121,10 @@ impl Acc {
             };
             return Err(written.error(message, "keep one"));
         }
-        Ok(Clause { for_types: for_types.to_vec(), ..Clause::parse(written, name, self.name, language)? })
+        Ok(Clause {
+            for_types: for_types.to_vec(),
+            ..Clause::parse(written, name, self.name, language)?
+        })
     }
 
     /// Without the clauses for other types of device, and those that this type's override.
@@ -171,7 +182,12 @@ impl Acc {
 }
 
 impl Clause {
-    fn parse(written: &syntax::Clause, name: &'static str, directive: Name, language: Language) -> Result<Self> {
+    fn parse(
+        written: &syntax::Clause,
+        name: &'static str,
+        directive: Name,
+        language: Language,
+    ) -> Result<Self> {
         let (holds, modifiers) = match (language, name) {
             (Language::Fortran, "reduction") => (Holds::Items, &FORTRAN_OPERATORS[..]),
             _ => directive.form_of(name),

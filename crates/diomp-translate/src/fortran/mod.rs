@@ -21,7 +21,7 @@ use crate::code::Layout;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::{Device, storage::StorageDirective};
 use meaning::{Kind, Names, Source};
-use text::Edits;
+use text::{Edits, Sentinel};
 
 /// The module that declares all that translated code calls.
 const MODULE: &str = "ompx_translated";
@@ -77,18 +77,19 @@ pub fn translate(program: &Program, options: &Options) -> Translation {
         // Without the preprocessor its structure may seem faulty, which is the compiler's concern.
         meaning::read(&earlier.lines(None), &mut names, options.module);
     }
-    let lines = program.lines(options.preprocessed);
+    let mut lines = program.lines(options.preprocessed);
+    lines.retain(|it| options.openacc || it.sentinel != Sentinel::IfAcc);
     let statements = meaning::read(&lines, &mut names, options.module);
     let source = Source { statements, names };
     let (edits, notes, callers) = Default::default();
     let mut output = Output { program, source: &source, edits, notes, callers };
 
     for (index, statement) in source.statements.iter().enumerate() {
-        match (statement.kind, &statement.tokens[..]) {
-            (Kind::Omp, tokens) => output.notes.extend(unsupported(tokens)),
-            _ => continue,
-        }
-        if StorageDirective::is_one(&statement.tokens) {
+        if statement.kind != Kind::Omp {
+            continue;
+        } else if let Some(error) = unsupported(&statement.tokens) {
+            output.notes.push(error);
+        } else if StorageDirective::is_one(&statement.tokens) {
             let outcome = storage::translate(&mut output, index);
             output.notes.extend(outcome.err());
         }
@@ -97,10 +98,9 @@ pub fn translate(program: &Program, options: &Options) -> Translation {
         acc::translate(&mut output, options.device);
     }
     for unit in output.callers.iter().map(|it| &source.names[*it]) {
-        let line = vec![format!("use {MODULE}")];
         match source[unit.first].kind {
-            Kind::Unit => output.edits.after(unit.first, line),
-            _ => output.edits.ahead(unit.first, line),
+            Kind::Unit => output.edits.after(unit.first, vec![format!("  use {MODULE}")]),
+            _ => output.edits.ahead(unit.first, vec![format!("use {MODULE}")]),
         }
     }
 

@@ -164,7 +164,7 @@ impl Item {
             self.section.is_whole().then_some("WHOLE".to_owned()),
             self.is_smart.then_some("SMART".to_owned()),
         ];
-                    flags.iter().flatten().map(|it| format!("OMPX_IO_{}", it.to_uppercase())).collect()
+        flags.iter().flatten().map(|it| format!("OMPX_IO_{}", it.to_uppercase())).collect()
     }
 
     fn describe_file(&self, io: &str, code: &mut Code) {

@@ -1,5 +1,6 @@
 //! The translator without a compiler.
 
+mod fortran;
 mod fuzz;
 mod snapshots;
 

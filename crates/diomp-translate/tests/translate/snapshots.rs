@@ -13,16 +13,20 @@ fn expand(marked: Vec<u8>) -> Vec<u8> {
 }
 
 fn check(file: &str) {
+    compare(file, |source| match translate(source.as_bytes(), Layout::Readable, expand) {
+        Ok(text) if text == source.as_bytes() => "unchanged\n".into(),
+        Ok(text) => String::from_utf8(text).unwrap(),
+        Err(errors) => errors.iter().map(|it| it.render("a.c", source.as_bytes())).collect(),
+    });
+}
+
+pub fn compare(file: &str, outcome: impl Fn(&str) -> String) {
     let path = format!("{}/tests/translate/cases/{file}", env!("CARGO_MANIFEST_DIR"));
     let (cases, mut updated) = (fs::read_to_string(&path).unwrap(), String::new());
     let is_updating = std::env::var_os("UPDATE_SNAPSHOTS").is_some();
     for case in cases.split_terminator("===\n") {
         let (source, expected) = case.split_once("---\n").unwrap_or((case, ""));
-        let found = match translate(source.as_bytes(), Layout::Readable, expand) {
-            Ok(text) if text == source.as_bytes() => "unchanged\n".into(),
-            Ok(text) => String::from_utf8(text).unwrap(),
-            Err(errors) => errors.iter().map(|it| it.render("a.c", source.as_bytes())).collect(),
-        };
+        let found = outcome(source);
         assert!(is_updating || found == expected, "{source}gives\n{found}and not\n{expected}");
         updated += &format!("{source}---\n{found}===\n");
     }

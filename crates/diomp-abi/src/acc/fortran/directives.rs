@@ -22,6 +22,8 @@ struct Directive {
     queue: c_int,
     data: AccData,
     items: usize,
+    /// The first elements of its items that have gaps.
+    with_gaps: Vec<usize>,
     /// For a `device` clause. None is the host, as under a false condition.
     device: Option<c_int>,
     region: Region,
@@ -53,7 +55,16 @@ fn kept(file: &[u8]) -> &'static CStr {
 extern "C" fn __diomp_acc_begin(verb: c_int, file: Descriptor, line: c_int) {
     let place = Place { file: kept(characters(&file)).as_ptr(), line };
     let (data, region) = (AccData::default(), Region::Nothing);
-    let directive = Directive { verb, place, queue: SYNC, data, items: 0, device: None, region };
+    let directive = Directive {
+        verb,
+        place,
+        queue: SYNC,
+        data,
+        items: 0,
+        with_gaps: Vec::new(),
+        device: None,
+        region,
+    };
     OPEN.with_borrow_mut(|open| open.push(directive));
 }
 
@@ -98,6 +109,7 @@ unsafe extern "C" fn ompx_acc_item(data: Option<Descriptor>, flags: &c_int, name
             Some(_) => {
                 // One mapping covers the gaps too, so that strides mean the same on the device.
                 let still = Modifiers { to: false, from: false, ..modifiers };
+                directive.with_gaps.push(start);
                 if !is_update {
                     add(covering(data), Action { modifiers: still, ..action })?;
                 }
@@ -119,6 +131,11 @@ unsafe extern "C" fn ompx_acc_item(data: Option<Descriptor>, flags: &c_int, name
 unsafe extern "C" fn ompx_acc_item_(data: Option<Descriptor>, flags: &c_int, name: Descriptor) {
     // SAFETY: the same arguments.
     unsafe { ompx_acc_item(data, flags, name) }
+}
+
+/// Whether a directive of this thread has mapped the array that starts there, with its gaps.
+pub fn covers_gaps(address: usize) -> bool {
+    OPEN.with_borrow(|open| open.iter().any(|it| it.with_gaps.contains(&address)))
 }
 
 /// From the lowest element of a section that is not empty to the end of its highest.

@@ -2,3 +2,5 @@
 
 mod directives;
 mod routines;
+
+pub use directives::covers_gaps;

@@ -133,7 +133,8 @@ impl StorageDirective {
     /// The extents, fastest first, of an array of `rank` dimensions that holds a measured item.
     pub fn extents(&self, item: usize, rank: usize) -> Result<Vec<usize>> {
         let (count, item) = (self.length(item), &self.items[item]);
-        let shape = if item.file.loads { item.loaded_shape } else { item.shape.unwrap_or_default() };
+        let shape =
+            if item.file.loads { item.loaded_shape } else { item.shape.unwrap_or_default() };
         let all = if rank == 1 { vec![count] } else { shape.extents()? };
         // An element may stand for the last ones, as a pixel does for its channels.
         match all.get(..rank).filter(|outer| outer.iter().product::<usize>() == count) {

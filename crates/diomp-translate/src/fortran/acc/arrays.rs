@@ -4,7 +4,8 @@ use crate::fortran::meaning::{Mode, Path, Source, Type, is_elemental};
 use crate::fortran::text::split;
 use crate::source::{Kind, Token, join};
 
-const OPERATORS: &str = ".and. .or. .not. .eqv. .neqv. .eq. .ne. .lt. .le. .gt. .ge. .true. .false.";
+const OPERATORS: &str =
+    ".and. .or. .not. .eqv. .neqv. .eq. .ne. .lt. .le. .gt. .ge. .true. .false.";
 
 pub(super) struct Spread {
     pub counters: Vec<String>,
@@ -37,12 +38,15 @@ pub(super) fn spread(source: &Source, index: usize) -> Option<Result<Spread, Str
         }
         let mut accesses = source.effects(index..index + 1).accesses;
         let target = accesses.pop().ok_or("it sets no variable")?;
-        let mut others = accesses.iter().filter(|it| it.mode != Mode::Inquired && join(it.path.tokens) != join(left));
+        let mut others = accesses
+            .iter()
+            .filter(|it| it.mode != Mode::Inquired && join(it.path.tokens) != join(left));
         if let Some(other) = others.find(|it| source.may_overlap(&target, it)) {
             return Err(format!("`{}` and `{}` may overlap", join(left), join(other.path.tokens)));
         }
         let mut spreader = Spreader { source, scope, rank, lasts: Vec::new(), depth: 0 };
-        let assignment = format!("{} = {}", spreader.expression(left)?, spreader.expression(right)?);
+        let assignment =
+            format!("{} = {}", spreader.expression(left)?, spreader.expression(right)?);
         let head = |(dimension, last)| format!("do {} = 0, {last}", counter(dimension));
         let heads = spreader.lasts.iter().enumerate().rev().map(head).collect();
         Ok(Spread { counters: (0..rank).map(counter).collect(), heads, assignment })
@@ -56,13 +60,19 @@ impl Spreader<'_> {
         let mut text = String::new();
         self.depth += 1;
         while let [first, rest @ ..] = tokens {
-            let is_constructor = first.is("[") || (first.is("(") && rest.first().is_some_and(|it| it.is("/")));
-            let is_defined = first.kind == Kind::Punctuation && first.text.starts_with('.') && !OPERATORS.split(' ').any(|it| first.is(it));
-            if is_constructor || is_defined || first.kind == Kind::String || self.depth > MAX_DEPTH {
+            let is_constructor =
+                first.is("[") || (first.is("(") && rest.first().is_some_and(|it| it.is("/")));
+            let is_defined = first.kind == Kind::Punctuation
+                && first.text.starts_with('.')
+                && !OPERATORS.split(' ').any(|it| first.is(it));
+            if is_constructor || is_defined || first.kind == Kind::String || self.depth > MAX_DEPTH
+            {
                 return Err(format!("`{}` does not work element by element", first.text));
             }
             let (piece, after) = match Path::at(tokens) {
-                Some((path, after)) if !after.first().is_some_and(|it| it.is("=")) => (self.path(&path)?, after),
+                Some((path, after)) if !after.first().is_some_and(|it| it.is("=")) => {
+                    (self.path(&path)?, after)
+                }
                 _ => (first.text.clone(), rest),
             };
             (text, tokens) = (text + &piece, after);
@@ -80,7 +90,13 @@ impl Spreader<'_> {
             return Ok(format!("{name}({})", arguments.collect::<Result<Vec<_>, _>>()?.join(", ")));
         }
         let own_rank = match symbol {
-            Some(it) if it.of_type == Type::Number && !it.is_guessed && (it.rank > 0 || path.subscripts().is_empty()) => it.rank,
+            Some(it)
+                if it.of_type == Type::Number
+                    && !it.is_guessed
+                    && (it.rank > 0 || path.subscripts().is_empty()) =>
+            {
+                it.rank
+            }
             None if path.is_bare() && !names.is_incomplete(self.scope) => 0,
             None if name == "size" => return Ok(written),
             _ => return Err(unfit()),
@@ -94,7 +110,8 @@ impl Spreader<'_> {
         let all = vec![&[][..]; own_rank];
         let subscripts = if path.subscripts().is_empty() { &all } else { path.subscripts() };
         let is_range = |it: &&&[Token]| it.is_empty() || split(it, ":").len() > 1;
-        let (rank, ranges) = (path.rank(names, self.scope), subscripts.iter().filter(is_range).count());
+        let (rank, ranges) =
+            (path.rank(names, self.scope), subscripts.iter().filter(is_range).count());
         if rank == 0 {
             return Ok(written);
         } else if rank != self.rank || ranges != rank {
@@ -107,14 +124,22 @@ impl Spreader<'_> {
                 continue;
             }
             let parts = split(subscript, ":");
-            let part = |index: usize| parts.get(index).filter(|it| !it.is_empty()).map(|it| format!("({})", join(it)));
+            let part = |index: usize| {
+                parts.get(index).filter(|it| !it.is_empty()).map(|it| format!("({})", join(it)))
+            };
             let first = part(0).unwrap_or(format!("lbound({array}, {})", at + 1));
             let last = part(1).unwrap_or(format!("ubound({array}, {})", at + 1));
             let step = part(2);
             if self.lasts.len() == dimension {
-                self.lasts.push(step.as_ref().map_or(format!("{last} - {first}"), |it| format!("({last} - {first} + {it}) / {it} - 1")));
+                self.lasts.push(step.as_ref().map_or(format!("{last} - {first}"), |it| {
+                    format!("({last} - {first} + {it}) / {it} - 1")
+                }));
             }
-            texts.push(format!("{first} + {}{}", counter(dimension), step.map_or(String::new(), |it| format!(" * {it}"))));
+            texts.push(format!(
+                "{first} + {}{}",
+                counter(dimension),
+                step.map_or(String::new(), |it| format!(" * {it}"))
+            ));
             dimension += 1;
         }
         Ok(format!("{array}({})", texts.join(", ")))

@@ -33,7 +33,8 @@ impl<'a> Translator<'a, '_> {
         let schedule = region.schedule(self.device);
         self.out.notes.extend(schedule.notes);
         for range in self.kernels(&region, &schedule.loops) {
-            let loops: Vec<_> = schedule.loops.iter().filter(|it| range.contains(&it.head)).collect();
+            let loops: Vec<_> =
+                schedule.loops.iter().filter(|it| range.contains(&it.head)).collect();
             self.kernel(&region, range, &loops)?;
         }
         Ok(())
@@ -60,12 +61,18 @@ impl<'a> Translator<'a, '_> {
     fn kernels(&self, region: &Region, loops: &[Loop]) -> Vec<Range<usize>> {
         let source = self.source;
         let is_parallel = |index: usize| loops.iter().any(|it| it.head == index);
-        let statements = || source.outermost(region.range.clone()).filter(|it| source[*it].kind != Kind::Acc);
+        let statements =
+            || source.outermost(region.range.clone()).filter(|it| source[*it].kind != Kind::Acc);
         // A gang's own variables would not last from one kernel to the next.
         let keeps_nothing = |own: &Loop| {
-            let changed = variables(region.within(&source.whole(own.head)).filter(|it| changes(it)));
-            let is_own = |it: &&Symbol| region.is_private(it) || (it.is_scalar() && !region.is_shared(it));
-            !changed.into_iter().filter(is_own).any(|it| region.is_needed_after(source.whole(own.head), it))
+            let changed =
+                variables(region.within(&source.whole(own.head)).filter(|it| changes(it)));
+            let is_own =
+                |it: &&Symbol| region.is_private(it) || (it.is_scalar() && !region.is_shared(it));
+            !changed
+                .into_iter()
+                .filter(is_own)
+                .any(|it| region.is_needed_after(source.whole(own.head), it))
         };
         let can_be_cut = match region.acc.name {
             Name::Kernels => region.range.clone().all(|it| source[it].targets().is_empty()),
@@ -74,7 +81,8 @@ impl<'a> Translator<'a, '_> {
         let mut kernels: Vec<Range<usize>> = Vec::new();
         let (mut start, mut was_parallel) = (region.range.start, true);
         for index in statements() {
-            let is_apart = self.device != Device::Cpu && can_be_cut && (was_parallel || is_parallel(index));
+            let is_apart =
+                self.device != Device::Cpu && can_be_cut && (was_parallel || is_parallel(index));
             match kernels.last_mut().filter(|_| !is_apart) {
                 Some(last) => last.end = source[index].end + 1,
                 None => kernels.push(start..source[index].end + 1),
@@ -84,23 +92,36 @@ impl<'a> Translator<'a, '_> {
         kernels
     }
 
-    fn kernel(&mut self, region: &Region<'a>, range: Range<usize>, loops: &[&Loop<'a>]) -> Result<()> {
+    fn kernel(
+        &mut self,
+        region: &Region<'a>,
+        range: Range<usize>,
+        loops: &[&Loop<'a>],
+    ) -> Result<()> {
         let source = self.source;
-        let statements: Vec<_> = source.outermost(range.clone()).filter(|it| source[*it].kind != Kind::Acc).collect();
+        let statements: Vec<_> =
+            source.outermost(range.clone()).filter(|it| source[*it].kind != Kind::Acc).collect();
         let gangs = self.separate_gangs(region, loops);
-        let has_last_values = |it: &Loop| it.sharing.clauses.iter().any(|it| it.0 == "lastprivate(");
-        let has_teams = self.device != Device::Cpu && gangs.is_none() && matches!(loops, [only] if statements == [only.head] && !has_last_values(only));
+        let has_last_values =
+            |it: &Loop| it.sharing.clauses.iter().any(|it| it.0 == "lastprivate(");
+        let has_teams = self.device != Device::Cpu
+            && gangs.is_none()
+            && matches!(loops, [only] if statements == [only.head] && !has_last_values(only));
 
         let mut counters: Vec<_> = loops.iter().flat_map(|it| self.new_counters(it)).collect();
         counters.sort_by(|a, b| a.1.cmp(&b.1));
         counters.dedup_by(|a, b| a.1 == b.1);
-        let mut opening: Vec<_> = counters.iter().map(|(of_type, name)| format!("{of_type} :: {name}")).collect();
+        let mut opening: Vec<_> =
+            counters.iter().map(|(of_type, name)| format!("{of_type} :: {name}")).collect();
         let mut closing = vec![omp("end target", [])];
         if !counters.is_empty() {
             opening.insert(0, "block".into());
             closing.push("end block".into());
         }
-        opening.push(omp("target", grouped(self.target_clauses(region, &range)?).into_iter().chain([ON_DEVICE.into()])));
+        opening.push(omp(
+            "target",
+            grouped(self.target_clauses(region, &range)?).into_iter().chain([ON_DEVICE.into()]),
+        ));
         if let Some(clauses) = &gangs {
             opening.push(omp("parallel", clauses.clone()));
             closing.insert(0, omp("end parallel", []));
@@ -110,13 +131,24 @@ impl<'a> Translator<'a, '_> {
         self.out.edits.before(range.start, opening);
         self.out.edits.after(range.end - 1, closing);
 
-        let loops: Vec<_> = loops.iter().copied().filter(|it| gangs.is_none() || region.is_for_gangs(it.head)).collect();
+        let loops: Vec<_> = loops
+            .iter()
+            .copied()
+            .filter(|it| gangs.is_none() || region.is_for_gangs(it.head))
+            .collect();
         self.keep_apart(region, &range, &loops);
         for own in loops {
-            let is_the_loops = |it: &&(String, &Symbol)| it.0 == "private(" || (region.is_shared(it.1) && region.reduction(it.1).is_none());
+            let is_the_loops = |it: &&(String, &Symbol)| {
+                it.0 == "private(" || (region.is_shared(it.1) && region.reduction(it.1).is_none())
+            };
             let (name, clauses) = match () {
-                _ if gangs.is_some() => ("do", named(own.sharing.clauses.iter().filter(is_the_loops))),
-                _ if has_teams => ("teams distribute parallel do", [sizes(region), named(&own.sharing.clauses)].concat()),
+                _ if gangs.is_some() => {
+                    ("do", named(own.sharing.clauses.iter().filter(is_the_loops)))
+                }
+                _ if has_teams => (
+                    "teams distribute parallel do",
+                    [sizes(region), named(&own.sharing.clauses)].concat(),
+                ),
                 _ => ("parallel do", named(&own.sharing.clauses)),
             };
             self.write_loop(own, name, clauses);
@@ -133,21 +165,39 @@ impl<'a> Translator<'a, '_> {
             let opening = match region.gang_clause(variable) {
                 _ if variable.is_guessed => continue,
                 _ if self.is_device_pointer(region.index, &variable.name) => "has_device_addr(",
-                _ if variable.is_scalar() && (region.is_private(variable) || accesses().all(|it| region.is_private_at(it))) => continue,
+                _ if variable.is_scalar()
+                    && (region.is_private(variable)
+                        || accesses().all(|it| region.is_private_at(it))) =>
+                {
+                    continue;
+                }
                 Some("firstprivate") => "firstprivate(",
                 Some(_) => "private(",
                 None if accesses().all(|it| region.is_private_at(it)) => "private(",
-                None if variable.is_scalar() => match (region.is_shared(variable) || region.is_kernels(), is_changed) {
-                    (true, true) if region.is_needed_after(range.clone(), variable) => "map(tofrom: ",
-                    (true, _) if !variable.is_optional && !region.is_counter(variable, range) => "map(to: ",
-                    _ => continue,
-                },
+                None if variable.is_scalar() => {
+                    match (region.is_shared(variable) || region.is_kernels(), is_changed) {
+                        (true, true) if region.is_needed_after(range.clone(), variable) => {
+                            "map(tofrom: "
+                        }
+                        (true, _)
+                            if !variable.is_optional && !region.is_counter(variable, range) =>
+                        {
+                            "map(to: "
+                        }
+                        _ => continue,
+                    }
+                }
                 None => {
-                    let parts = accesses().map(|it| region.separate_parts(it)).collect::<Result<Vec<_>>>()?.concat();
-                    let pointers: Vec<_> = parts.into_iter().filter(|it| it.1).map(|it| it.0).collect();
+                    let parts = accesses()
+                        .map(|it| region.separate_parts(it))
+                        .collect::<Result<Vec<_>>>()?
+                        .concat();
+                    let pointers: Vec<_> =
+                        parts.into_iter().filter(|it| it.1).map(|it| it.0).collect();
                     let is_text = variable.of_type == Type::Character && variable.rank == 0;
                     let whole = (is_text || !pointers.is_empty()).then(|| variable.name.clone());
-                    let items = whole.into_iter().chain(pointers).chain(own_section(region, variable));
+                    let items =
+                        whole.into_iter().chain(pointers).chain(own_section(region, variable));
                     clauses.extend(items.map(|it| ("map(alloc: ".into(), it)));
                     continue;
                 }
@@ -162,20 +212,39 @@ impl<'a> Translator<'a, '_> {
     fn separate_gangs(&self, region: &Region<'a>, loops: &[&Loop]) -> Option<Vec<String>> {
         let (source, acc) = (self.source, region.acc);
         let count = product(region, &["num_gangs"]).filter(|_| acc.name == Name::Parallel)?;
-        let is_shared_out = |index: usize| loops.iter().any(|it| region.is_for_gangs(it.head) && source.whole(it.head).contains(&index));
-        let mut repeated = region.accesses.iter().filter(|it| changes(it) && !is_shared_out(it.statement));
-        let shows = repeated.any(|it| region.reduction(it.variable).is_some() || source.is_atomic(it.statement));
-        let mut gang_loops = region.loops(region.range.clone()).filter(|it| region.is_for_gangs(it.0) && !it.1.has("seq"));
+        let is_shared_out = |index: usize| {
+            loops
+                .iter()
+                .any(|it| region.is_for_gangs(it.head) && source.whole(it.head).contains(&index))
+        };
+        let mut repeated =
+            region.accesses.iter().filter(|it| changes(it) && !is_shared_out(it.statement));
+        let shows = repeated
+            .any(|it| region.reduction(it.variable).is_some() || source.is_atomic(it.statement));
+        let mut gang_loops = region
+            .loops(region.range.clone())
+            .filter(|it| region.is_for_gangs(it.0) && !it.1.has("seq"));
         // Each gang would run all of a loop that stays sequential, or that is in a routine.
-        let is_whole = gang_loops.all(|it| is_shared_out(it.0)) && source.effects(region.range.clone()).calls.iter().all(|it| is_shared_out(it.1));
+        let is_whole = gang_loops.all(|it| is_shared_out(it.0))
+            && source.effects(region.range.clone()).calls.iter().all(|it| is_shared_out(it.1));
         let opening = |variable: &Symbol| match region.reduction(variable) {
             Some(operator) => Some(format!("reduction({operator}: ")),
             None if region.is_counter(variable, &region.range) => Some("private(".into()),
-            None if region.is_private(variable) || (variable.is_scalar() && !region.is_shared(variable)) => Some("firstprivate(".into()),
-            None => region.accesses.iter().filter(|it| it.variable.is(variable)).all(|it| region.is_private_at(it)).then(|| "private(".into()),
+            None if region.is_private(variable)
+                || (variable.is_scalar() && !region.is_shared(variable)) =>
+            {
+                Some("firstprivate(".into())
+            }
+            None => region
+                .accesses
+                .iter()
+                .filter(|it| it.variable.is(variable))
+                .all(|it| region.is_private_at(it))
+                .then(|| "private(".into()),
         };
         let changed = variables(region.accesses.iter().filter(|it| changes(it)));
-        let clauses = grouped(changed.into_iter().filter_map(|it| Some((opening(it)?, it.name.clone()))));
+        let clauses =
+            grouped(changed.into_iter().filter_map(|it| Some((opening(it)?, it.name.clone()))));
         (shows && is_whole).then(|| [vec![format!("num_threads({count})")], clauses].concat())
     }
 
@@ -185,20 +254,33 @@ impl<'a> Translator<'a, '_> {
         let source = self.source;
         for (head, _) in region.loops(range.clone()) {
             let outer = parallel.iter().find(|it| source.whole(it.head).contains(&head));
-            let depth = |outer: &Loop| (outer.head..head).filter(|it| source[*it].kind == Kind::Do && source[*it].end > head).count();
+            let depth = |outer: &Loop| {
+                (outer.head..head)
+                    .filter(|it| source[*it].kind == Kind::Do && source[*it].end > head)
+                    .count()
+            };
             if outer.is_some_and(|it| depth(it) < it.collapsed) {
                 continue;
             }
             let owner = outer.map_or(range.clone(), |it| source.whole(it.head));
             let is_exposed = |variable: &&Symbol| {
-                let is_alone = region.within(&owner).filter(|it| it.variable.is(variable)).all(|it| region.is_private_within(owner.start, it));
+                let is_alone = region
+                    .within(&owner)
+                    .filter(|it| it.variable.is(variable))
+                    .all(|it| region.is_private_within(owner.start, it));
                 let is_hoisted = is_alone && (outer.is_some() || region.acc.name.is_compute());
-                let is_dead = (variable.is_scalar() || region.acc.name == Name::Loop) && !region.is_needed_after(source.whole(head), variable);
+                let is_dead = (variable.is_scalar() || region.acc.name == Name::Loop)
+                    && !region.is_needed_after(source.whole(head), variable);
                 region.privatizes(head, variable) && !is_hoisted && !is_dead
             };
-            let exposed = variables(region.within(&source.body(head))).into_iter().filter(is_exposed);
-            if let Some(private) = clause_of("private(", &exposed.map(|it| it.name.clone()).collect::<Vec<_>>()) {
-                self.out.edits.before(head, vec![omp("parallel", ["num_threads(1)".into(), private])]);
+            let exposed =
+                variables(region.within(&source.body(head))).into_iter().filter(is_exposed);
+            if let Some(private) =
+                clause_of("private(", &exposed.map(|it| it.name.clone()).collect::<Vec<_>>())
+            {
+                self.out
+                    .edits
+                    .before(head, vec![omp("parallel", ["num_threads(1)".into(), private])]);
                 self.out.edits.after(source[head].end, vec![omp("end parallel", [])]);
             }
         }
@@ -206,12 +288,18 @@ impl<'a> Translator<'a, '_> {
 
     /// The counters that only the loop declares, each after its type.
     fn new_counters(&self, own: &Loop) -> Vec<(String, String)> {
-        let Some(head) = Head::of(&self.source[own.head]).filter(|it| !it.of_type.is_empty()) else {
+        let Some(head) = Head::of(&self.source[own.head]).filter(|it| !it.of_type.is_empty())
+        else {
             let counters = own.spread.iter().flat_map(|it| &it.counters);
             return counters.map(|it| ("integer(8)".into(), it.clone())).collect();
         };
         let is_new = |name: &&String| self.source.find(own.head, name).is_none();
-        head.ranges.iter().map(|it| &it.0.text).filter(is_new).map(|it| (join(head.of_type), it.clone())).collect()
+        head.ranges
+            .iter()
+            .map(|it| &it.0.text)
+            .filter(is_new)
+            .map(|it| (join(head.of_type), it.clone()))
+            .collect()
     }
 
     fn write_loop(&mut self, own: &Loop, name: &str, mut clauses: Vec<String>) {
@@ -220,28 +308,44 @@ impl<'a> Translator<'a, '_> {
         self.out.edits.before(own.head, vec![omp(name, clauses)]);
         let ends = |count: usize| vec!["end do".to_owned(); count];
         if let Some(spread) = &own.spread {
-            let lines = [spread.heads.clone(), vec![format!("  {}", spread.assignment)], ends(spread.heads.len())];
+            let lines = [
+                spread.heads.clone(),
+                vec![format!("  {}", spread.assignment)],
+                ends(spread.heads.len()),
+            ];
             self.out.edits.replace(own.head, lines.concat());
         } else if let Some(head) = Head::of(statement).filter(|it| it.is_concurrent) {
-            let bounds = |bounds: &[&[_]]| bounds.iter().map(|it| join(it)).collect::<Vec<_>>().join(", ");
-            let mut heads: Vec<_> = head.ranges.iter().map(|it| format!("do {} = {}", it.0.text, bounds(&it.1))).collect();
+            let bounds =
+                |bounds: &[&[_]]| bounds.iter().map(|it| join(it)).collect::<Vec<_>>().join(", ");
+            let mut heads: Vec<_> = head
+                .ranges
+                .iter()
+                .map(|it| format!("do {} = {}", it.0.text, bounds(&it.1)))
+                .collect();
             let (last, name) = (heads.len() - 1, &statement.name);
             if !name.is_empty() {
                 heads[last].insert_str(0, &format!("{name}: "));
             }
             heads[0] = statement.labelled(&heads[0]);
-            heads.extend((!head.mask.is_empty()).then(|| format!("if (.not. ({})) cycle", join(head.mask))));
+            heads.extend(
+                (!head.mask.is_empty()).then(|| format!("if (.not. ({})) cycle", join(head.mask))),
+            );
             self.out.edits.replace(own.head, heads);
             let end = &self.source[statement.end];
-            self.out.edits.replace(statement.end, [vec![end.labelled(&end.text)], ends(last)].concat());
+            self.out
+                .edits
+                .replace(statement.end, [vec![end.labelled(&end.text)], ends(last)].concat());
         }
     }
 }
 
 /// The section that the construct's own clause has of an array. Others of it may be on the device.
 fn own_section(region: &Region, variable: &Symbol) -> Option<String> {
-    let is_mapped = |clause| action(region.acc, clause).is_some_and(|it| it & ATTACH == 0) && clause.name != "no_create";
-    let mut items = region.acc.all_items().filter(|it| it.1.root == variable.name && is_mapped(it.0));
+    let is_mapped = |clause| {
+        action(region.acc, clause).is_some_and(|it| it & ATTACH == 0) && clause.name != "no_create"
+    };
+    let mut items =
+        region.acc.all_items().filter(|it| it.1.root == variable.name && is_mapped(it.0));
     let text = items.next().filter(|_| items.next().is_none())?.1.section.text.to_string();
     let tokens = tokenize(&text);
     let path = Path::whole(&tokens).filter(|it| it.parts.len() == 1 && !variable.is_optional)?;
@@ -256,6 +360,7 @@ fn product(region: &Region, clauses: &[&str]) -> Option<String> {
 
 fn sizes(region: &Region) -> Vec<String> {
     let gangs = product(region, &["num_gangs"]).map(|it| format!("num_teams({it})"));
-    let threads = product(region, &["num_workers", "vector_length"]).map(|it| format!("thread_limit({it})"));
+    let threads =
+        product(region, &["num_workers", "vector_length"]).map(|it| format!("thread_limit({it})"));
     gangs.into_iter().chain(threads).collect()
 }

@@ -17,7 +17,9 @@ pub(super) type Entry = (String, u8);
 
 fn condition(acc: &Acc) -> Option<String> {
     let own = acc.find("self").filter(|it| it.items.is_empty());
-    let elsewhere = own.map(|it| it.values.first().map_or(".false.".into(), |it| format!(".not. {}", it.1.operand())));
+    let elsewhere = own.map(|it| {
+        it.values.first().map_or(".false.".into(), |it| format!(".not. {}", it.1.operand()))
+    });
     match (acc.value("if"), elsewhere) {
         (Some(given), Some(elsewhere)) => Some(format!("{} .and. {elsewhere}", given.operand())),
         (given, elsewhere) => given.map(ToString::to_string).or(elsewhere),
@@ -27,16 +29,23 @@ fn condition(acc: &Acc) -> Option<String> {
 pub(super) fn under(condition: Option<String>, lines: Vec<String>) -> Vec<String> {
     let Some(condition) = condition else { return lines };
     let indented = lines.iter().map(|it| format!("  {it}"));
-    [format!("if ({condition}) then")].into_iter().chain(indented).chain(["end if".into()]).collect()
+    [format!("if ({condition}) then")]
+        .into_iter()
+        .chain(indented)
+        .chain(["end if".into()])
+        .collect()
 }
 
 fn queues(acc: &Acc) -> Vec<String> {
     let own = acc.value("async").map_or(String::new(), ToString::to_string);
-    let mut calls: Vec<_> = acc.has("async").then(|| format!("call ompx_acc_async({own})")).into_iter().collect();
+    let mut calls: Vec<_> =
+        acc.has("async").then(|| format!("call ompx_acc_async({own})")).into_iter().collect();
     let waits = Waits::of(acc);
-    let queues = waits.queues.iter().map(|it| Some(it.to_string())).chain(waits.is_for_all.then_some(None));
+    let queues =
+        waits.queues.iter().map(|it| Some(it.to_string())).chain(waits.is_for_all.then_some(None));
     for queue in queues {
-        let arguments: Vec<_> = queue.into_iter().chain(waits.device.map(|it| format!("device={it}"))).collect();
+        let arguments: Vec<_> =
+            queue.into_iter().chain(waits.device.map(|it| format!("device={it}"))).collect();
         calls.push(format!("call ompx_acc_wait({})", arguments.join(", ")));
     }
     calls
@@ -52,12 +61,14 @@ impl Translator<'_, '_> {
             return Ok((!is_constant).then(|| item.section.text.to_string()).into_iter().collect());
         }
         let members = |scope: usize| {
-            let members = names[scope].symbols.values().filter(|it| it.common.as_ref() == Some(&item.root));
+            let members =
+                names[scope].symbols.values().filter(|it| it.common.as_ref() == Some(&item.root));
             let mut members: Vec<_> = members.map(|it| it.name.clone()).collect();
             members.sort();
             Some(members).filter(|it| !it.is_empty())
         };
-        let missing = || item.error(format!("`{}` is not declared here", item.root), "check its name");
+        let missing =
+            || item.error(format!("`{}` is not declared here", item.root), "check its name");
         names.around(scope).find_map(members).ok_or_else(missing)
     }
 
@@ -73,8 +84,15 @@ impl Translator<'_, '_> {
     }
 
     /// All calls but the last, [`END`]. `acc` gives the condition and the queues.
-    pub(super) fn calls(&mut self, index: usize, verb: &str, acc: Option<&Acc>, entries: &[Entry]) -> Vec<String> {
-        let begin = format!("call ompx_acc_begin(ompx_acc_{verb}, {})", self.out.use_runtime(index));
+    pub(super) fn calls(
+        &mut self,
+        index: usize,
+        verb: &str,
+        acc: Option<&Acc>,
+        entries: &[Entry],
+    ) -> Vec<String> {
+        let begin =
+            format!("call ompx_acc_begin(ompx_acc_{verb}, {})", self.out.use_runtime(index));
         let item = |(text, action): &Entry| {
             let action = flags(*action).join(" + ").to_lowercase();
             format!("call ompx_acc_item({text}, {action}, {})", quoted(text))
@@ -122,7 +140,10 @@ impl Translator<'_, '_> {
         }
         if let Some(clause) = clause_of("use_device_addr(", &names) {
             let calls = self.calls(index, "region", Some(acc), &entries);
-            self.out.edits.replace(index, [calls, vec![omp("target data", [clause, ON_DEVICE.into()])]].concat());
+            self.out.edits.replace(
+                index,
+                [calls, vec![omp("target data", [clause, ON_DEVICE.into()])]].concat(),
+            );
             self.close(index, vec![omp("end target data", []), END.into()]);
         }
         Ok(())
@@ -133,8 +154,11 @@ impl Translator<'_, '_> {
         let (verb, types) = acc.device_action()?;
         let number = acc.value("device_num").map_or(String::new(), |it| format!(", {it}"));
         let verb = verb.to_lowercase();
-        let calls = types.iter().map(|kind| format!("call ompx_acc_device(ompx_acc_{verb}, {kind}{number})"));
-        let queue = acc.value("default_async").map(|it| format!("call ompx_acc_default_async({it})"));
+        let calls = types
+            .iter()
+            .map(|kind| format!("call ompx_acc_device(ompx_acc_{verb}, {kind}{number})"));
+        let queue =
+            acc.value("default_async").map(|it| format!("call ompx_acc_default_async({it})"));
         self.out.use_runtime(index);
         self.out.edits.replace(index, under(condition(acc), calls.chain(queue).collect()));
         Ok(())

@@ -6,22 +6,16 @@ use crate::acc::data::FINALIZE;
 use crate::acc::grammar::Name;
 use crate::acc::{Acc, clause_of};
 use crate::diagnostic::Result;
-use crate::fortran::meaning::{Kind, Path, ScopeKind, Statement, Symbol};
+use crate::fortran::meaning::{Kind, Path, ScopeKind, Statement, witness};
 use crate::fortran::text::{parenthesized, split};
-
-const LONGEST_NAME: usize = 63;
-
-/// A module's file records no directive. So a constant of this name tells the files that use it.
-fn witness(variable: &str) -> String {
-    format!("ompx_acc_has_{variable}").chars().take(LONGEST_NAME).collect()
-}
 
 impl<'a> Translator<'a, '_> {
     /// The `declare` directives of a scope.
     fn declarations(&self, scope: usize) -> impl Iterator<Item = (usize, &'a Acc)> + use<'a> {
         let (source, own) = (self.source, &self.source.names[scope]);
         let inside = self.directives.range(own.first..own.body.unwrap_or(own.last).max(own.first));
-        let own = inside.filter(move |it| it.1.acc.name == Name::Declare && source[*it.0].scope == scope);
+        let own =
+            inside.filter(move |it| it.1.acc.name == Name::Declare && source[*it.0].scope == scope);
         own.map(|(index, it)| (*index, &it.acc))
     }
 
@@ -29,14 +23,6 @@ impl<'a> Translator<'a, '_> {
     pub(super) fn declarations_around(&self, index: usize) -> Vec<&'a Acc> {
         let scopes = self.source.names.around(self.source[index].scope);
         scopes.flat_map(|it| self.declarations(it)).map(|it| it.1).collect()
-    }
-
-    /// Whether its module's `declare` has put it on the device.
-    pub(super) fn is_global(&self, variable: &Symbol) -> bool {
-        let module = &self.source.names[variable.scope];
-        let is_listed = |acc: &Acc| acc.all_items().any(|it| it.1.root == variable.name);
-        module.kind == ScopeKind::Module
-            && (module.symbols.contains_key(&witness(&variable.name)) || self.declarations(variable.scope).any(|it| is_listed(it.1)))
     }
 
     pub(super) fn is_device_pointer(&self, index: usize, name: &str) -> bool {
@@ -50,7 +36,8 @@ impl<'a> Translator<'a, '_> {
         let is_executable = |index: &usize| {
             let it = &self.source[*index];
             let word = it.tokens.get(1).map_or("", |it| &it.text);
-            matches!(it.kind, Kind::Acc | Kind::Omp) && !["declare", "routine", "threadprivate", "requires"].contains(&word)
+            matches!(it.kind, Kind::Acc | Kind::Omp)
+                && !["declare", "routine", "threadprivate", "requires"].contains(&word)
         };
         let body = self.source.names[scope].body?;
         Some((0..body).rev().take_while(is_executable).last().unwrap_or(body))
@@ -59,11 +46,16 @@ impl<'a> Translator<'a, '_> {
     pub(super) fn declare(&mut self, index: usize) -> Result<()> {
         let (acc, scope) = (self.acc(index), self.source[index].scope);
         let unit = &self.source.names[scope];
-        let is_unit = matches!(unit.kind, ScopeKind::Module | ScopeKind::Main | ScopeKind::Procedure);
+        let is_unit =
+            matches!(unit.kind, ScopeKind::Module | ScopeKind::Main | ScopeKind::Procedure);
         let start = self.start_of_body(scope).filter(|it| is_unit && index < *it);
         let (Some(start), Some(end)) = (start, unit.body_end) else {
             let hint = "put it among the declarations of a module, a program or a procedure";
-            return if unit.kind == ScopeKind::Interface { Ok(()) } else { Err(acc.error("`declare` cannot stand here", hint)) };
+            return if unit.kind == ScopeKind::Interface {
+                Ok(())
+            } else {
+                Err(acc.error("`declare` cannot stand here", hint))
+            };
         };
         let is_static = |root: &str| unit.kind == ScopeKind::Module || root.starts_with('/');
         let (mut specification, mut globals) = (Vec::new(), Vec::new());
@@ -75,7 +67,8 @@ impl<'a> Translator<'a, '_> {
             let members = self.expanded(index, item)?;
             if !members.is_empty() {
                 let list = if clause.name == "link" { "link(" } else { "enter(" };
-                specification.push(omp("declare target", clause_of(list, std::slice::from_ref(&item.root))));
+                specification
+                    .push(omp("declare target", clause_of(list, std::slice::from_ref(&item.root))));
             }
             globals.extend(members);
         }
@@ -85,11 +78,18 @@ impl<'a> Translator<'a, '_> {
         }
         self.out.edits.ahead(start, specification);
 
-        let regions: Vec<_> = self.declarations(scope).map(|it| it.0).filter(|it| !self.locals(*it).is_empty()).collect();
+        let regions: Vec<_> = self
+            .declarations(scope)
+            .map(|it| it.0)
+            .filter(|it| !self.locals(*it).is_empty())
+            .collect();
         if !regions.contains(&index) {
             return Ok(());
         } else if unit.has_entries {
-            return Err(acc.error("`declare` cannot be used together with `entry`", "write a `data` construct"));
+            return Err(acc.error(
+                "`declare` cannot be used together with `entry`",
+                "write a `data` construct",
+            ));
         }
         let calls = self.calls(index, "region", None, &self.locals(index));
         self.out.edits.before(start, calls);
@@ -113,11 +113,16 @@ impl<'a> Translator<'a, '_> {
         let listed = regions.iter().flat_map(|it| self.acc(*it).all_items());
         let locals = listed.filter_map(|it| source.names[scope].symbols.get(&it.1.root));
         // Fortran deallocates these without a statement.
-        let freed: Vec<Entry> = locals.filter(|it| it.is_allocatable && !it.outlives_call).map(|it| (it.name.clone(), FINALIZE)).collect();
+        let freed: Vec<Entry> = locals
+            .filter(|it| it.is_allocatable && !it.outlives_call)
+            .map(|it| (it.name.clone(), FINALIZE))
+            .collect();
         for index in body.clone().filter(|it| source[*it].kind == Kind::Return).chain([body.end]) {
             let mut lines = vec![END.to_owned(); regions.len()];
             if !freed.is_empty() {
-                lines.extend(self.calls(index, "exit", None, &freed).into_iter().chain([END.into()]));
+                lines.extend(
+                    self.calls(index, "exit", None, &freed).into_iter().chain([END.into()]),
+                );
             }
             self.out.edits.surround(index, &source[index], lines, Vec::new());
         }
@@ -127,7 +132,10 @@ impl<'a> Translator<'a, '_> {
     pub(super) fn follow_allocations(&mut self) {
         let source = self.source;
         for (index, it) in source.statements.iter().enumerate() {
-            let is_on_host = || !self.around(index).any(|it| it.name.is_compute()) && self.routine_of(index).is_none();
+            let is_on_host = || {
+                !self.around(index).any(|it| it.name.is_compute())
+                    && self.routine_of(index).is_none()
+            };
             if !matches!(it.kind, Kind::Allocate | Kind::Deallocate) || !is_on_host() {
                 continue;
             }
@@ -137,19 +145,35 @@ impl<'a> Translator<'a, '_> {
             let mut lines = Vec::new();
             for name in paths.map(|it| it.name(1)) {
                 let Some(variable) = source.find(index, &name) else { continue };
-                let creates = |acc: &Acc| ["create", "device_resident"].iter().any(|it| acc.items(it).any(|it| it.1.root == name));
-                if self.is_global(variable) {
+                let creates = |acc: &Acc| {
+                    ["create", "device_resident"]
+                        .iter()
+                        .any(|it| acc.items(it).any(|it| it.1.root == name))
+                };
+                if source.names.is_on_device(variable) {
                     // `map` also attaches the descriptor, by which routines find it.
-                    let (directive, kind) = if is_new { ("target enter data", "alloc") } else { ("target exit data", "delete") };
+                    let (directive, kind) = if is_new {
+                        ("target enter data", "alloc")
+                    } else {
+                        ("target exit data", "delete")
+                    };
                     let test = if variable.is_pointer { "associated" } else { "allocated" };
-                    lines.extend(under(Some(format!("{test}({name})")), vec![omp(directive, [format!("map({kind}: {name})")])]));
+                    lines.extend(under(
+                        Some(format!("{test}({name})")),
+                        vec![omp(directive, [format!("map({kind}: {name})")])],
+                    ));
                 } else if self.declarations_around(index).into_iter().any(creates) {
                     let (verb, action) = if is_new { ("enter", 0) } else { ("exit", FINALIZE) };
-                    lines.extend(self.calls(index, verb, None, &[(name, action)]).into_iter().chain([END.into()]));
+                    lines.extend(
+                        self.calls(index, verb, None, &[(name, action)])
+                            .into_iter()
+                            .chain([END.into()]),
+                    );
                 }
             }
             if !lines.is_empty() {
-                let (before, after) = if is_new { (Vec::new(), lines) } else { (lines, Vec::new()) };
+                let (before, after) =
+                    if is_new { (Vec::new(), lines) } else { (lines, Vec::new()) };
                 self.out.edits.surround(index, it, before, after);
             }
         }
@@ -161,10 +185,19 @@ impl<'a> Translator<'a, '_> {
         let own = match self.acc(index).value("routine").map(ToString::to_string) {
             Some(name) if name != names[scope].name => {
                 let is_it = |it: &&Statement| {
-                    it.kind == Kind::Unit && names[it.scope].name == name && names[it.scope].kind == ScopeKind::Procedure
+                    it.kind == Kind::Unit
+                        && names[it.scope].name == name
+                        && names[it.scope].kind == ScopeKind::Procedure
                 };
-                let is_visible = |own: usize| names[own].parent.is_some_and(|it| names.around(scope).any(|outer| outer == it));
-                self.source.statements.iter().filter(is_it).map(|it| it.scope).find(|it| is_visible(*it))?
+                let is_visible = |own: usize| {
+                    names[own].parent.is_some_and(|it| names.around(scope).any(|outer| outer == it))
+                };
+                self.source
+                    .statements
+                    .iter()
+                    .filter(is_it)
+                    .map(|it| it.scope)
+                    .find(|it| is_visible(*it))?
             }
             _ => scope,
         };
@@ -182,11 +215,18 @@ impl<'a> Translator<'a, '_> {
         let (acc, names) = (self.acc(index), &self.source.names);
         let kind = names[self.source[index].scope].kind;
         if let Some(clause) = acc.find("bind") {
-            return Err(clause.error("`bind` works in C and C++ only", "call that procedure by its own name"));
-        } else if acc.value("routine").is_none() && !matches!(kind, ScopeKind::Procedure | ScopeKind::Interface) {
-            return Err(acc.error("this names no procedure", "move it into one, or write `routine(name)`"));
+            return Err(clause
+                .error("`bind` works in C and C++ only", "call that procedure by its own name"));
+        } else if acc.value("routine").is_none()
+            && !matches!(kind, ScopeKind::Procedure | ScopeKind::Interface)
+        {
+            return Err(
+                acc.error("this names no procedure", "move it into one, or write `routine(name)`")
+            );
         }
-        let procedure = self.procedure_of(index).filter(|it| self.routine_of(names[*it].first).is_some_and(|it| it.0 == index));
+        let procedure = self
+            .procedure_of(index)
+            .filter(|it| self.routine_of(names[*it].first).is_some_and(|it| it.0 == index));
         if let Some(start) = procedure.and_then(|it| self.start_of_body(it)) {
             self.out.edits.ahead(start, vec![omp("declare target", [])]);
         }

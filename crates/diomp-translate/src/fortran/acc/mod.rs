@@ -55,7 +55,9 @@ pub(super) fn translate(out: &mut Output, device: Device) {
             Name::Parallel | Name::Serial | Name::Kernels => translator.compute(index),
             Name::Loop => translator.orphaned_loop(index),
             Name::Data => translator.data(index),
-            Name::EnterData | Name::ExitData | Name::Update | Name::Wait => translator.standalone(index),
+            Name::EnterData | Name::ExitData | Name::Update | Name::Wait => {
+                translator.standalone(index)
+            }
             Name::HostData => translator.host_data(index),
             Name::Atomic => translator.atomic(index),
             Name::Init | Name::Shutdown | Name::Set => translator.manage_device(index),

@@ -22,7 +22,10 @@ const ENDINGS: [&str; 10] = [
     "kernels loop",
 ];
 
-pub(super) fn directives(source: &Source, device: Device) -> std::result::Result<Directives, Vec<Diagnostic>> {
+pub(super) fn directives(
+    source: &Source,
+    device: Device,
+) -> std::result::Result<Directives, Vec<Diagnostic>> {
     let all = || (0..source.statements.len()).filter(|it| source[*it].kind == Kind::Acc);
     let is_end = |index: &usize| source[*index].tokens.get(1).is_some_and(|it| it.is("end"));
     let (mut directives, mut errors) = (Directives::new(), Vec::new());
@@ -39,7 +42,8 @@ pub(super) fn directives(source: &Source, device: Device) -> std::result::Result
         errors.extend(paired.err().or_else(|| Some(not_closed(&directives[open.last()?].acc))));
     }
     if errors.is_empty() {
-        errors.extend(directives.keys().filter_map(|it| check_place(source, &directives, *it).err()));
+        errors
+            .extend(directives.keys().filter_map(|it| check_place(source, &directives, *it).err()));
     }
     if errors.is_empty() { Ok(directives) } else { Err(errors) }
 }
@@ -58,15 +62,24 @@ fn read(source: &Source, index: usize, device: Device) -> Result<Directive> {
     let acc = Acc::parse_in(Language::Fortran, &source[index].tokens)?.for_device(device);
     let kind = |ahead: usize| source.statements.get(index + ahead).map(|it| it.kind);
     let region = match acc.name {
-        _ if acc.has_loop && kind(1) == Some(Kind::Do) && source[index + 1].end > index + 1 => source.whole(index + 1),
+        _ if acc.has_loop && kind(1) == Some(Kind::Do) && source[index + 1].end > index + 1 => {
+            source.whole(index + 1)
+        }
         _ if acc.has_loop => {
-            return Err(acc.error("no `do` loop follows this directive", "put its loop right after it"));
+            return Err(
+                acc.error("no `do` loop follows this directive", "put its loop right after it")
+            );
         }
         Name::Atomic => {
             let count = 1 + usize::from(acc.has("capture"));
-            if !(1..=count).all(|it| kind(it) == Some(Kind::Assignment) && source[index + it].guard.is_empty()) {
+            if !(1..=count)
+                .all(|it| kind(it) == Some(Kind::Assignment) && source[index + it].guard.is_empty())
+            {
                 let what = if count == 1 { "an assignment" } else { "two assignments" };
-                return Err(acc.error(format!("this directive needs {what} after it"), "add what is missing"));
+                return Err(acc.error(
+                    format!("this directive needs {what} after it"),
+                    "add what is missing",
+                ));
             }
             index + 1..index + 1 + count
         }
@@ -75,10 +88,16 @@ fn read(source: &Source, index: usize, device: Device) -> Result<Directive> {
     Ok(Directive { acc, region, closer: None })
 }
 
-fn end(source: &Source, index: usize, open: &mut Vec<usize>, directives: &mut Directives) -> Result<()> {
+fn end(
+    source: &Source,
+    index: usize,
+    open: &mut Vec<usize>,
+    directives: &mut Directives,
+) -> Result<()> {
     let (word, rest): (&Token, &[Token]) = (&source[index].tokens[1], &source[index].tokens[2..]);
     let text = rest.iter().map(|it| &*it.text).collect::<Vec<_>>().join(" ");
-    let name = DIRECTIVES.iter().find(|it| ENDINGS.contains(&&*text) && rest[0].is(it.0)).map(|it| it.1);
+    let name =
+        DIRECTIVES.iter().find(|it| ENDINGS.contains(&&*text) && rest[0].is(it.0)).map(|it| it.1);
     let Some(name) = name else {
         let message = format!("`end {text}` is not an OpenACC directive");
         return Err(Diagnostic::at(word, message, crate::diagnostic::suggest(&text, &ENDINGS)));
@@ -97,7 +116,10 @@ fn end(source: &Source, index: usize, open: &mut Vec<usize>, directives: &mut Di
         Some((start, directive)) if is_for_block && directive.acc.name == name => {
             let is_whole = |it: usize| {
                 source[it].end < index
-                    && !matches!(source[it].kind, Kind::End | Kind::EndDo | Kind::Else | Kind::EndUnit | Kind::Contains)
+                    && !matches!(
+                        source[it].kind,
+                        Kind::End | Kind::EndDo | Kind::Else | Kind::EndUnit | Kind::Contains
+                    )
             };
             if !source.outermost(start + 1..index).all(is_whole) {
                 return Err(not_closed(&directive.acc));
@@ -120,7 +142,8 @@ fn end(source: &Source, index: usize, open: &mut Vec<usize>, directives: &mut Di
 fn check_place(source: &Source, directives: &Directives, index: usize) -> Result<()> {
     let Directive { acc, region, closer } = &directives[&index];
     let (word, unit) = (&acc.word.text, &source.names[source.names.unit_of(source[index].scope)]);
-    let is_executable = matches!(unit.kind, ScopeKind::Main | ScopeKind::Procedure) && unit.body_end.is_some_and(|it| index < it);
+    let is_executable = matches!(unit.kind, ScopeKind::Main | ScopeKind::Procedure)
+        && unit.body_end.is_some_and(|it| index < it);
     if !is_executable && !matches!(acc.name, Name::Declare | Name::Routine) {
         return Err(acc.error(format!("`{word}` is in no procedure"), "move it into one"));
     }
@@ -135,7 +158,11 @@ fn check_place(source: &Source, directives: &Directives, index: usize) -> Result
     match source.way_out(region.clone(), None).filter(|_| is_region) {
         Some(jump) => {
             let message = format!("this may leave a `{word}` construct");
-            Err(Diagnostic::new(source[jump].span.clone(), message, "let the construct run to its end"))
+            Err(Diagnostic::new(
+                source[jump].span.clone(),
+                message,
+                "let the construct run to its end",
+            ))
         }
         None => Ok(()),
     }

@@ -30,7 +30,9 @@ pub(super) fn changes(access: &Access) -> bool {
 }
 
 /// The variables of `accesses`, in order, each once.
-pub(super) fn variables<'a: 'b, 'b>(accesses: impl IntoIterator<Item = &'b Access<'a>>) -> Vec<&'a Symbol> {
+pub(super) fn variables<'a: 'b, 'b>(
+    accesses: impl IntoIterator<Item = &'b Access<'a>>,
+) -> Vec<&'a Symbol> {
     let mut found: Vec<&Symbol> = Vec::new();
     for Access { variable, .. } in accesses {
         found.extend((!found.iter().any(|it| it.is(variable))).then_some(variable));
@@ -39,7 +41,8 @@ pub(super) fn variables<'a: 'b, 'b>(accesses: impl IntoIterator<Item = &'b Acces
 }
 
 fn lists(acc: &Acc, clause: &str, variable: &Symbol) -> bool {
-    acc.items(clause).any(|it| it.1.root == variable.name || variable.common.as_ref() == Some(&it.1.root))
+    acc.items(clause)
+        .any(|it| it.1.root == variable.name || variable.common.as_ref() == Some(&it.1.root))
 }
 
 impl<'a> Translator<'a, '_> {
@@ -53,39 +56,65 @@ impl<'a> Translator<'a, '_> {
                 return Err(item.error(message, "use a variable of its own"));
             }
         }
-        let all = [acc].into_iter().chain(self.around(index)).chain(self.declarations_around(index));
+        let all =
+            [acc].into_iter().chain(self.around(index)).chain(self.declarations_around(index));
         let is_data = |acc: &Acc, clause| action(acc, clause).is_some() || clause.name == "link";
-        let listed = all.flat_map(|acc| acc.all_items().filter(move |it| is_data(acc, it.0))).map(|it| it.1).collect();
+        let listed = all
+            .flat_map(|acc| acc.all_items().filter(move |it| is_data(acc, it.0)))
+            .map(|it| it.1)
+            .collect();
         let mut accesses = source.effects(range.clone()).accesses;
         accesses.retain(|it| is_outside(source, it.variable, &range));
-        let globals = variables(&accesses).into_iter().filter(|it| self.is_global(it)).collect();
+        let globals =
+            variables(&accesses).into_iter().filter(|it| source.names.is_on_device(it)).collect();
         Ok(Region { source, directives, index, acc, range, accesses, listed, globals })
     }
 
     /// The arrays and structures that are in no clause. The runtime keeps them on the device for the
     /// whole construct, and brings back only those that it may change.
     pub(super) fn implied(&self, region: &Region<'a>) -> Result<Vec<Entry>> {
-        let default = [region.acc].into_iter().chain(self.around(region.index)).find_map(|it| it.value("default"));
+        let default = [region.acc]
+            .into_iter()
+            .chain(self.around(region.index))
+            .find_map(|it| it.value("default"));
         let mut entries: Vec<Entry> = Vec::new();
         for access in &region.accesses {
             let variable = access.variable;
-            if region.is_private(variable) || region.is_private_at(access) || self.is_device_pointer(region.index, &variable.name) {
+            if region.is_private(variable)
+                || region.is_private_at(access)
+                || self.is_device_pointer(region.index, &variable.name)
+            {
                 continue;
             }
-            let is_given = region.is_listed(variable) || region.is_result(variable) || region.is_counter(variable, &region.range);
-            if default.is_some_and(|it| it.is("none")) && !is_given && !region.has_listed_part(variable) {
-                let message = format!("`{}` is in no data clause, under `default(none)`", variable.name);
-                return Err(Diagnostic::new(self.source[access.statement].span.clone(), message, "add it to one"));
+            let is_given = region.is_listed(variable)
+                || region.is_result(variable)
+                || region.is_counter(variable, &region.range);
+            if default.is_some_and(|it| it.is("none"))
+                && !is_given
+                && !region.has_listed_part(variable)
+            {
+                let message =
+                    format!("`{}` is in no data clause, under `default(none)`", variable.name);
+                return Err(Diagnostic::new(
+                    self.source[access.statement].span.clone(),
+                    message,
+                    "add it to one",
+                ));
             } else if variable.is_scalar() || variable.is_guessed {
                 continue;
             }
-            let is_demanded = variable.is_assumed_size || default.is_some_and(|it| it.is("present"));
+            let is_demanded =
+                variable.is_assumed_size || default.is_some_and(|it| it.is("present"));
             let motion = if changes(access) { TO | FROM } else { TO };
-            let action = IMPLICIT | if is_demanded && !region.is_result(variable) { PRESENT } else { motion };
+            let action = IMPLICIT
+                | if is_demanded && !region.is_result(variable) { PRESENT } else { motion };
             // A structure may be absent though the components that are used are there.
-            let own = IMPLICIT | if region.separate_parts(access)?.is_empty() { action } else { TO };
-            let root = (!region.is_listed(variable) && !region.has_listed_inside(variable)).then(|| (variable.name.clone(), own));
-            let parts = region.separate_parts(access)?.into_iter().filter(|it| !region.lists_part(&it.0));
+            let own =
+                IMPLICIT | if region.separate_parts(access)?.is_empty() { action } else { TO };
+            let root = (!region.is_listed(variable) && !region.has_listed_inside(variable))
+                .then(|| (variable.name.clone(), own));
+            let parts =
+                region.separate_parts(access)?.into_iter().filter(|it| !region.lists_part(&it.0));
             for (text, action) in root.into_iter().chain(parts.map(|it| (it.0, action))) {
                 match entries.iter_mut().find(|it| it.0 == text) {
                     Some(entry) => entry.1 |= action,
@@ -107,7 +136,10 @@ impl<'a> Region<'a> {
         self.acc.name == Name::Kernels
     }
 
-    pub fn within<'s>(&'s self, range: &Range<usize>) -> impl Iterator<Item = &'s Access<'a>> + use<'s, 'a> {
+    pub fn within<'s>(
+        &'s self,
+        range: &Range<usize>,
+    ) -> impl Iterator<Item = &'s Access<'a>> + use<'s, 'a> {
         let range = range.clone();
         self.accesses.iter().filter(move |it| range.contains(&it.statement))
     }
@@ -124,7 +156,9 @@ impl<'a> Region<'a> {
 
     /// The clause by which each gang has its own.
     pub fn gang_clause(&self, variable: &Symbol) -> Option<&'static str> {
-        let has_own = |clause: &&str| lists(self.acc, clause, variable) && !(self.acc.has_loop && *clause == "private");
+        let has_own = |clause: &&str| {
+            lists(self.acc, clause, variable) && !(self.acc.has_loop && *clause == "private")
+        };
         ["private", "firstprivate"].into_iter().find(has_own)
     }
 
@@ -146,7 +180,9 @@ impl<'a> Region<'a> {
         for clause in clauses {
             let (operator, list) = clause.modifiers_and_rest();
             let word = operator.first().unwrap_or(clause.name());
-            found.extend(list.iter().filter(|it| !it.is(",")).map(|it| (word.text.clone(), it.text.clone())));
+            found.extend(
+                list.iter().filter(|it| !it.is(",")).map(|it| (word.text.clone(), it.text.clone())),
+            );
         }
         found
     }
@@ -158,18 +194,25 @@ impl<'a> Region<'a> {
 
     /// The same, for the loops from `first` on.
     pub fn is_private_within(&self, first: usize, access: &Access) -> bool {
-        let mut around = (first..access.statement).filter(|it| self.source[*it].end >= access.statement);
+        let mut around =
+            (first..access.statement).filter(|it| self.source[*it].end >= access.statement);
         around.any(|head| self.privatizes(head, access.variable))
     }
 
     /// Whether only `do` statements change it in `range`.
     pub fn is_counter(&self, variable: &Symbol, range: &Range<usize>) -> bool {
-        let mut sets = self.within(range).filter(|it| it.variable.is(variable) && it.mode == Mode::Set).peekable();
+        let mut sets = self
+            .within(range)
+            .filter(|it| it.variable.is(variable) && it.mode == Mode::Set)
+            .peekable();
         sets.peek().is_some() && sets.all(|it| self.source[it.statement].kind == Kind::Do)
     }
 
     pub fn is_listed(&self, variable: &Symbol) -> bool {
-        let is_it = |item: &&Item| item.is_plain && (item.root == variable.name || variable.common.as_ref() == Some(&item.root));
+        let is_it = |item: &&Item| {
+            item.is_plain
+                && (item.root == variable.name || variable.common.as_ref() == Some(&item.root))
+        };
         self.listed.iter().any(is_it) || self.globals.iter().any(|it| it.is(variable))
     }
 
@@ -181,13 +224,17 @@ impl<'a> Region<'a> {
     fn has_listed_inside(&self, variable: &Symbol) -> bool {
         self.listed.iter().filter(|it| it.root == variable.name && !it.is_plain).any(|item| {
             let tokens = tokenize(&item.section.text.to_string());
-            let symbols = Path::whole(&tokens).map(|it| it.symbols(&self.source.names, self.source[self.index].scope));
+            let symbols = Path::whole(&tokens)
+                .map(|it| it.symbols(&self.source.names, self.source[self.index].scope));
             symbols.is_some_and(|it| !it.iter().skip(1).any(|it| it.is_indirect()))
         })
     }
 
     fn lists_part(&self, name: &str) -> bool {
-        let is_it = |item: &&Item| Path::whole(&tokenize(&item.section.text.to_string())).is_some_and(|it| it.name(usize::MAX) == name);
+        let is_it = |item: &&Item| {
+            Path::whole(&tokenize(&item.section.text.to_string()))
+                .is_some_and(|it| it.name(usize::MAX) == name)
+        };
         self.listed.iter().any(is_it)
     }
 
@@ -196,13 +243,24 @@ impl<'a> Region<'a> {
     pub fn separate_parts(&self, access: &Access) -> Result<Vec<(String, bool)>> {
         let (path, statement) = (&access.path, &self.source[access.statement]);
         let mut parts = Vec::new();
-        for (at, symbol) in path.symbols(&self.source.names, statement.scope).iter().enumerate().skip(1) {
+        for (at, symbol) in
+            path.symbols(&self.source.names, statement.scope).iter().enumerate().skip(1)
+        {
             let is_plain = path.parts[..at].iter().all(|it| it.1.is_empty());
             if symbol.is_pointer && !is_plain {
-                let message = format!("a kernel cannot follow `{}`, a pointer in an array's element", symbol.name);
-                return Err(Diagnostic::new(statement.span.clone(), message, "set a pointer variable to it first, or make it allocatable"));
+                let message = format!(
+                    "a kernel cannot follow `{}`, a pointer in an array's element",
+                    symbol.name
+                );
+                return Err(Diagnostic::new(
+                    statement.span.clone(),
+                    message,
+                    "set a pointer variable to it first, or make it allocatable",
+                ));
             }
-            parts.extend((symbol.is_indirect() && is_plain).then(|| (path.name(at + 1), symbol.is_pointer)));
+            parts.extend(
+                (symbol.is_indirect() && is_plain).then(|| (path.name(at + 1), symbol.is_pointer)),
+            );
         }
         Ok(parts)
     }
@@ -215,15 +273,20 @@ impl<'a> Region<'a> {
     /// Whether a reduction brings it back, as a `copy` clause would.
     pub fn is_result(&self, variable: &Symbol) -> bool {
         let reduces = |head: usize| {
-            let is_operator = |word: &str| !["local", "local_init", "shared", "default"].contains(&word);
+            let is_operator =
+                |word: &str| !["local", "local_init", "shared", "default"].contains(&word);
             self.directive_of(head).is_some_and(|it| lists(it, "reduction", variable))
                 || self.locality(head).iter().any(|it| it.1 == variable.name && is_operator(&it.0))
         };
         let flows_in = || {
-            let is_private = self.accesses.iter().any(|it| it.variable.is(variable) && self.is_private_at(it));
-            !is_private && !matches!(self.source.role(self.range.clone(), variable), Role::Temporary { .. })
+            let is_private =
+                self.accesses.iter().any(|it| it.variable.is(variable) && self.is_private_at(it));
+            !is_private
+                && !matches!(self.source.role(self.range.clone(), variable), Role::Temporary { .. })
         };
-        !self.is_private(variable) && (self.reduction(variable).is_some() || (self.range.clone().any(reduces) && flows_in()))
+        !self.is_private(variable)
+            && (self.reduction(variable).is_some()
+                || (self.range.clone().any(reduces) && flows_in()))
     }
 
     /// Whether a scalar is the device's own copy, because of a clause.
@@ -235,7 +298,9 @@ impl<'a> Region<'a> {
     pub fn is_needed_after(&self, part: Range<usize>, variable: &Symbol) -> bool {
         match self.acc.name {
             _ if self.is_shared(variable) => true,
-            Name::Kernels | Name::Loop if !self.is_counter(variable, &part) => self.source.is_live_after(part, variable),
+            Name::Kernels | Name::Loop if !self.is_counter(variable, &part) => {
+                self.source.is_live_after(part, variable)
+            }
             _ => self.source.is_read_after(part, self.range.clone(), variable),
         }
     }

@@ -61,7 +61,12 @@ impl<'a> Path<'a> {
             parts.push((name.text.as_str(), subscripts));
             match rest {
                 [percent, after @ ..] if percent.is("%") => rest = after,
-                _ => return Some((Self { tokens: &tokens[..tokens.len() - rest.len()], parts }, rest)),
+                _ => {
+                    return Some((
+                        Self { tokens: &tokens[..tokens.len() - rest.len()], parts },
+                        rest,
+                    ));
+                }
             }
         }
     }
@@ -81,7 +86,9 @@ impl<'a> Path<'a> {
 
     /// As written, without the subscripts of its last part.
     pub fn array(&self) -> String {
-        let last = crate::syntax::outermost(self.tokens).filter(|at| self.tokens[*at].kind == Lexical::Name).last();
+        let last = crate::syntax::outermost(self.tokens)
+            .filter(|at| self.tokens[*at].kind == Lexical::Name)
+            .last();
         join(&self.tokens[..=last.unwrap_or(0)])
     }
 
@@ -102,7 +109,9 @@ impl<'a> Path<'a> {
 
     /// Vector subscripts do not count.
     pub fn rank(&self, names: &Names, scope: usize) -> usize {
-        let of_part = |((_, subscripts), symbol): (&(_, Vec<&[Token]>), &Symbol)| match subscripts.len() {
+        let of_part = |((_, subscripts), symbol): (&(_, Vec<&[Token]>), &Symbol)| match subscripts
+            .len()
+        {
             0 => symbol.rank,
             _ => subscripts.iter().take(symbol.rank).filter(|it| split(it, ":").len() > 1).count(),
         };
@@ -113,7 +122,9 @@ impl<'a> Path<'a> {
 /// A list item of an OpenACC clause. `place` is where to point if `tokens` is empty.
 pub fn item(tokens: &[Token], place: &Token) -> Result<Item> {
     let (root, is_plain) = match (tokens, Path::at(tokens)) {
-        ([open, _, close], _) if open.is("/") && close.is("/") => (join(tokens).replace(' ', ""), true),
+        ([open, _, close], _) if open.is("/") && close.is("/") => {
+            (join(tokens).replace(' ', ""), true)
+        }
         (_, Some((path, []))) => (path.name(1), path.parts.len() == 1),
         (_, path) => {
             let place = path.map_or(tokens, |it| it.1).first().unwrap_or(place);
@@ -150,12 +161,18 @@ impl<'a> Scanner<'a, '_> {
             (Kind::Acc | Kind::Omp | Kind::Unit | Kind::EndUnit | Kind::End | Kind::EndDo, _) => {}
             (Kind::Cycle | Kind::Exit, _) => {}
             (kind, Some((left, right))) => {
-                self.expression(right, if kind == Kind::Assignment { Mode::Read } else { Mode::Passed });
+                self.expression(
+                    right,
+                    if kind == Kind::Assignment { Mode::Read } else { Mode::Passed },
+                );
                 self.expression(left, Mode::Set);
             }
             (Kind::Do, _) => match Head::of(it) {
                 Some(head) => {
-                    head.ranges.iter().flat_map(|it| &it.1).for_each(|it| self.expression(it, Mode::Read));
+                    head.ranges
+                        .iter()
+                        .flat_map(|it| &it.1)
+                        .for_each(|it| self.expression(it, Mode::Read));
                     self.expression(head.mask, Mode::Read);
                     for (counter, _) in &head.ranges {
                         self.expression(std::slice::from_ref(*counter), Mode::Set);
@@ -164,7 +181,9 @@ impl<'a> Scanner<'a, '_> {
                 None => self.expression(it.tokens.get(1..).unwrap_or_default(), Mode::Read),
             },
             (Kind::Call, _) => Path::whole(&it.tokens).into_iter().for_each(|it| self.call(it)),
-            (Kind::Other, _) if it.squeezed.starts_with("print") || it.squeezed.starts_with("write(*") => {
+            (Kind::Other, _)
+                if it.squeezed.starts_with("print") || it.squeezed.starts_with("write(*") =>
+            {
                 self.expression(&it.tokens, Mode::Read)
             }
             (Kind::Other | Kind::Associate | Kind::Allocate | Kind::Deallocate, _) => {
@@ -208,7 +227,9 @@ impl<'a> Scanner<'a, '_> {
 
     fn add(&mut self, path: Path<'a>, mode: Mode) {
         let statement = self.statement;
-        if let Some(variable) = self.source.find(statement, path.parts[0].0).filter(|it| !it.is_no_variable) {
+        if let Some(variable) =
+            self.source.find(statement, path.parts[0].0).filter(|it| !it.is_no_variable)
+        {
             // Whatever else `intent(in)` allows, a kernel does not change.
             let is_constant = variable.is_input && !variable.is_pointer && mode == Mode::Passed;
             let mode = if is_constant { Mode::Read } else { mode };
@@ -221,8 +242,11 @@ impl<'a> Scanner<'a, '_> {
         let (name, is_bound) = (path.parts[path.parts.len() - 1].0, path.parts.len() > 1);
         let procedure = names.procedure(scope, name).filter(|_| !is_bound);
         let symbol = names.find(scope, name);
-        let is_own = is_bound || procedure.is_some() || symbol.is_some_and(|it| it.components.is_none() && it.scope != scope);
-        let is_harmless = !is_own && (is_intrinsic(name) || symbol.is_some_and(|it| it.components.is_some()));
+        let is_own = is_bound
+            || procedure.is_some()
+            || symbol.is_some_and(|it| it.components.is_none() && it.scope != scope);
+        let is_harmless =
+            !is_own && (is_intrinsic(name) || symbol.is_some_and(|it| it.components.is_some()));
         if !is_harmless {
             self.effects.calls.push((name, self.statement));
         }

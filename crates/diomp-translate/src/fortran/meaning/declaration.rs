@@ -33,7 +33,9 @@ pub fn names_in(tokens: &[Token]) -> impl Iterator<Item = String> {
 fn type_at(text: &str) -> Option<(Type, &'static str, &str)> {
     let (word, rest) = keyword(text, TYPES)?;
     let rest = if word.ends_with('(') { &text[word.len() - 1..] } else { rest };
-    let rest = rest.strip_prefix('*').map_or(rest, |it| it.trim_start_matches(|it: char| it.is_ascii_digit()));
+    let rest = rest
+        .strip_prefix('*')
+        .map_or(rest, |it| it.trim_start_matches(|it: char| it.is_ascii_digit()));
     let tokens = tokenize(rest);
     let (inside, after) = parenthesized(&tokens).unwrap_or((&[], &tokens));
     let name = inside.first().map_or("", |it| &it.text);
@@ -55,7 +57,8 @@ impl Header {
                 break found;
             } else if let Some((word, rest)) = keyword(text, PREFIXES) {
                 is_impure |= word == "impure";
-                header.is_pure = !is_impure && (header.is_pure || matches!(word, "pure" | "simple" | "elemental"));
+                header.is_pure = !is_impure
+                    && (header.is_pure || matches!(word, "pure" | "simple" | "elemental"));
                 text = rest;
             } else {
                 let (found, _, rest) = type_at(text).filter(|_| of_type.is_none())?;
@@ -64,9 +67,11 @@ impl Header {
         };
         let tokens = tokenize(rest);
         let (name, rest) = tokens.split_first().filter(|it| it.0.kind == Kind::Name)?;
-        let (arguments, suffix) = parenthesized(rest).or((kind == "subroutine").then_some((&[], &[])))?;
+        let (arguments, suffix) =
+            parenthesized(rest).or((kind == "subroutine").then_some((&[], &[])))?;
         header.name = name.text.clone();
-        header.arguments = split(arguments, ",").iter().filter_map(|it| Some(it.first()?.text.clone())).collect();
+        header.arguments =
+            split(arguments, ",").iter().filter_map(|it| Some(it.first()?.text.clone())).collect();
         let result = suffix.iter().position(|it| it.is("result")).and_then(|at| suffix.get(at + 2));
         let result = result.unwrap_or(name).text.clone();
         header.result = (kind == "function").then(|| (result, of_type.unwrap_or_default()));
@@ -95,16 +100,25 @@ impl Names {
             let tokens = tokenize(rest);
             let (attributes, entities) = around_colons(&tokens);
             for entity in split(entities, ",") {
-                let Some(symbol) = self.entity(scope, entity, &split(attributes, ",")) else { continue };
+                let Some(symbol) = self.entity(scope, entity, &split(attributes, ",")) else {
+                    continue;
+                };
                 symbol.of_type = of_type.clone();
                 symbol.is_no_variable |= matches!(word, "procedure" | "enumerator");
             }
-        } else if let Some((word, rest)) = keyword(text, "parameter( equivalence( common namelist/ pointer(") {
-            self.read_group(scope, word, &tokenize(if word == "common" { rest } else { &text[word.len() - 1..] }));
+        } else if let Some((word, rest)) =
+            keyword(text, "parameter( equivalence( common namelist/ pointer(")
+        {
+            self.read_group(
+                scope,
+                word,
+                &tokenize(if word == "common" { rest } else { &text[word.len() - 1..] }),
+            );
         } else if let Some((word, rest)) = keyword(text, ATTRIBUTES) {
             let tokens = tokenize(&format!("{word} {rest}"));
             let rest = parenthesized(&tokens[1..]).map_or(&tokens[1..], |it| it.1);
-            let (attribute, entities) = (&tokens[..tokens.len() - rest.len()], around_colons(rest).1);
+            let (attribute, entities) =
+                (&tokens[..tokens.len() - rest.len()], around_colons(rest).1);
             self[scope].saves_all |= text == "save";
             self[scope].is_private_by_default |= text == "private";
             for entity in split(entities, ",") {
@@ -132,24 +146,32 @@ impl Names {
             "equivalence(" | "pointer(" => {
                 for entity in entities {
                     // The subscripts of an equivalence are no bounds.
-                    let entity = &entity[..if word == "pointer(" { entity.len() } else { entity.len().min(1) }];
-                    self.entity(scope, entity, &[]).into_iter().for_each(|it| it.has_other_name = true);
+                    let entity = &entity
+                        [..if word == "pointer(" { entity.len() } else { entity.len().min(1) }];
+                    self.entity(scope, entity, &[])
+                        .into_iter()
+                        .for_each(|it| it.has_other_name = true);
                 }
             }
             _ => {
                 let mut block = String::from("//");
                 let parts = split(tokens, "/").into_iter().enumerate();
-                for (index, part) in parts.flat_map(|(at, it)| split(it, "//").into_iter().map(move |it| (at, it))) {
+                for (index, part) in
+                    parts.flat_map(|(at, it)| split(it, "//").into_iter().map(move |it| (at, it)))
+                {
                     if index % 2 == 1 {
                         block = format!("/{}/", names_in(part).collect::<String>());
                         continue;
                     }
                     for entity in split(part, ",") {
-                        let is_own = |it: &Token| self.find(scope, &it.text).is_none_or(|it| it.scope == scope);
+                        let is_own = |it: &Token| {
+                            self.find(scope, &it.text).is_none_or(|it| it.scope == scope)
+                        };
                         if word == "common" || entity.first().is_some_and(is_own) {
                             let Some(symbol) = self.entity(scope, entity, &[]) else { continue };
                             symbol.outlives_call = true;
-                            symbol.common = (word == "common").then(|| block.clone()).or(symbol.common.take());
+                            symbol.common =
+                                (word == "common").then(|| block.clone()).or(symbol.common.take());
                         }
                     }
                 }
@@ -157,7 +179,12 @@ impl Names {
         }
     }
 
-    fn entity(&mut self, scope: usize, entity: &[Token], attributes: &[&[Token]]) -> Option<&mut Symbol> {
+    fn entity(
+        &mut self,
+        scope: usize,
+        entity: &[Token],
+        attributes: &[&[Token]],
+    ) -> Option<&mut Symbol> {
         let (name, rest) = entity.split_first().filter(|it| it.0.kind == Kind::Name)?;
         let attributes = || attributes.iter().filter_map(|it| it.split_first());
         if let Some((word, _)) = attributes().find(|it| it.0.is("private") || it.0.is("public")) {
@@ -194,6 +221,7 @@ fn shape(symbol: &mut Symbol, tokens: &[Token]) {
 
 /// What stands before and after `::`. Without that, all is after it.
 pub fn around_colons(tokens: &[Token]) -> (&[Token], &[Token]) {
-    let is_pair = |at: &usize| tokens[*at].is(":") && tokens.get(at + 1).is_some_and(|it| it.is(":"));
+    let is_pair =
+        |at: &usize| tokens[*at].is(":") && tokens.get(at + 1).is_some_and(|it| it.is(":"));
     outermost(tokens).find(is_pair).map_or((&[], tokens), |at| (&tokens[..at], &tokens[at + 2..]))
 }

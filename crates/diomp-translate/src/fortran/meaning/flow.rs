@@ -14,7 +14,10 @@ pub enum Role {
     /// With this operator, and it is not used otherwise.
     Accumulated(&'static str),
     /// No iteration reads what another has set.
-    Temporary { is_always_set: bool, is_read: bool },
+    Temporary {
+        is_always_set: bool,
+        is_read: bool,
+    },
     /// No statement sets it, but a procedure may.
     Passed,
     Carried,
@@ -40,18 +43,25 @@ impl Source {
     pub fn is_atomic(&self, index: usize) -> bool {
         let directive = |back: usize| {
             let it = &self[index.checked_sub(back)?];
-            Some(it).filter(|it| it.kind == Kind::Acc && it.tokens.get(1).is_some_and(|it| it.is("atomic")))
+            Some(it).filter(|it| {
+                it.kind == Kind::Acc && it.tokens.get(1).is_some_and(|it| it.is("atomic"))
+            })
         };
         directive(1).is_some() || directive(2).is_some_and(|it| it.mentions("capture"))
     }
 
     /// Whether an `atomic` statement acts on the variable, and does not just set it from another.
     fn is_atomic_on(&self, index: usize, variable: &Symbol) -> bool {
-        let is_on_right = |at: usize| self[at].sides().is_some_and(|it| it.1.iter().any(|it| it.is(&variable.name)));
+        let is_on_right = |at: usize| {
+            self[at].sides().is_some_and(|it| it.1.iter().any(|it| it.is(&variable.name)))
+        };
         let is_write = || self[index - 1].kind == Kind::Acc && self[index - 1].mentions("write");
         let partners = [index - usize::from(index > 0), index, index + 1];
         self.is_atomic(index)
-            && (is_write() || partners.iter().any(|it| *it < self.statements.len() && self.is_atomic(*it) && is_on_right(*it)))
+            && (is_write()
+                || partners.iter().any(|it| {
+                    *it < self.statements.len() && self.is_atomic(*it) && is_on_right(*it)
+                }))
     }
 
     pub fn role(&self, body: Range<usize>, variable: &Symbol) -> Role {
@@ -79,7 +89,12 @@ impl Source {
     }
 
     /// Whether a statement of `range` may read what `part` has left in the variable.
-    pub fn is_read_after(&self, part: Range<usize>, range: Range<usize>, variable: &Symbol) -> bool {
+    pub fn is_read_after(
+        &self,
+        part: Range<usize>,
+        range: Range<usize>,
+        variable: &Symbol,
+    ) -> bool {
         self.flow(range, variable, Some(part)).is_exposed
     }
 
@@ -94,15 +109,20 @@ impl Source {
             || variable.common.is_some()
             || variable.is_target
             || variable.has_other_name
-            || (end..own.last).any(|it| self[it].mentions(&variable.name) && self.find(it, &variable.name).is_some_and(|it| it.is(variable)))
+            || (end..own.last).any(|it| {
+                self[it].mentions(&variable.name)
+                    && self.find(it, &variable.name).is_some_and(|it| it.is(variable))
+            })
             || self.is_read_after(part, own.first..end, variable)
     }
 
     /// Without a `part`, the variable starts unset. With one, it starts set, and that unsets it.
     fn flow(&self, range: Range<usize>, variable: &Symbol, part: Option<Range<usize>>) -> Flow {
         let targets: Vec<_> = range.clone().flat_map(|it| self[it].targets()).collect();
-        let holds_part = |head: usize| part.as_ref().is_some_and(|it| self.whole(head).contains(&it.start));
-        let (mut flow, mut open) = (Flow { is_set: part.is_some(), ..Flow::default() }, Vec::<Branches>::new());
+        let holds_part =
+            |head: usize| part.as_ref().is_some_and(|it| self.whole(head).contains(&it.start));
+        let (mut flow, mut open) =
+            (Flow { is_set: part.is_some(), ..Flow::default() }, Vec::<Branches>::new());
         for index in range {
             let it = &self[index];
             let is_in_part = part.as_ref().is_some_and(|it| it.contains(&index));
@@ -110,15 +130,23 @@ impl Source {
             if is_in_part {
                 continue;
             } else if let (Kind::Else, Some(branches)) = (it.kind, open.last_mut()) {
-                let is_first = self[branches.head].kind == Kind::Select && index == branches.head + 1;
+                let is_first =
+                    self[branches.head].kind == Kind::Select && index == branches.head + 1;
                 branches.all_set &= flow.is_set || is_first;
                 branches.has_default |= !it.squeezed.contains('(');
                 flow.is_set = branches.before;
             }
             if it.mentions(&variable.name) {
-                let is_in_motion = it.mentions("update") || it.mentions("exit") || it.kind == Kind::Omp;
-                flow.is_exposed |= matches!(it.kind, Kind::Acc | Kind::Omp) && is_in_motion && !flow.is_set;
-                for access in self.effects(index..index + 1).accesses.iter().filter(|it| it.variable.is(variable)) {
+                let is_in_motion =
+                    it.mentions("update") || it.mentions("exit") || it.kind == Kind::Omp;
+                flow.is_exposed |=
+                    matches!(it.kind, Kind::Acc | Kind::Omp) && is_in_motion && !flow.is_set;
+                for access in self
+                    .effects(index..index + 1)
+                    .accesses
+                    .iter()
+                    .filter(|it| it.variable.is(variable))
+                {
                     match access.mode {
                         Mode::Set => flow.is_set |= it.guard.is_empty() && access.path.is_bare(),
                         Mode::Read | Mode::Passed => flow.is_exposed |= !flow.is_set,
@@ -127,16 +155,24 @@ impl Source {
                 }
             }
             if it.end > index {
-                open.push(Branches { head: index, before: flow.is_set, all_set: true, has_default: false });
+                open.push(Branches {
+                    head: index,
+                    before: flow.is_set,
+                    all_set: true,
+                    has_default: false,
+                });
                 // An earlier iteration has run the part.
                 flow.is_set &= !(it.kind == Kind::Do && holds_part(index));
             } else if let Some(it) = open.pop_if(|it| self[it.head].end == index) {
                 let head = &self[it.head];
-                let is_straight = matches!(head.kind, Kind::Block | Kind::Associate) || it.has_default;
+                let is_straight =
+                    matches!(head.kind, Kind::Block | Kind::Associate) || it.has_default;
                 // `exit` may leave a loop, and any construct with a name.
                 let may_be_left = head.kind == Kind::Do || !head.name.is_empty();
                 let is_skipped = !is_straight || may_be_left || head.kind == Kind::Masked;
-                flow.is_set &= it.all_set && (it.before || !is_skipped) && !(may_be_left && holds_part(it.head));
+                flow.is_set &= it.all_set
+                    && (it.before || !is_skipped)
+                    && !(may_be_left && holds_part(it.head));
             }
         }
         flow
@@ -174,17 +210,26 @@ fn accumulation(statement: &Statement, name: &str) -> Option<&'static str> {
         let names = |it: &&(_, &str)| it.1.split(' ').any(|it| it == call.name(2));
         return FUNCTIONS.iter().find(names).map(|it| it.0);
     }
-    let operators: Vec<_> = outermost(right).filter(|at| right[*at].kind == Lexical::Punctuation).collect();
+    let operators: Vec<_> =
+        outermost(right).filter(|at| right[*at].kind == Lexical::Punctuation).collect();
     let has = |level: &[&str]| operators.iter().any(|at| level.contains(&&*right[*at].text));
     let level = LEVELS.into_iter().find(|it| has(it))?;
-    let is_other = |at: &usize| right[*at].text.starts_with('.') && !LEVELS[..3].iter().any(|it| it.contains(&&*right[*at].text));
+    let is_other = |at: &usize| {
+        right[*at].text.starts_with('.')
+            && !LEVELS[..3].iter().any(|it| it.contains(&&*right[*at].text))
+    };
     let operator = *level.iter().find(|it| has(&[it])).filter(|_| level != LEVELS[3])?;
     let is_logical = operator.starts_with('.');
     // A quotient of integers does not regroup, and an old comparison hides among the names.
-    if (level != LEVELS[4] && has(&level[1..]) && has(&level[..1])) || operator == "/" || (!is_logical && operators.iter().any(is_other)) {
+    if (level != LEVELS[4] && has(&level[1..]) && has(&level[..1]))
+        || operator == "/"
+        || (!is_logical && operators.iter().any(is_other))
+    {
         return None;
     }
     let operator = if operator == "-" { "+" } else { operator };
-    let first_terms = split(right, operator).into_iter().map(|it| if operator == "+" { split(it, "-")[0] } else { it });
+    let first_terms = split(right, operator)
+        .into_iter()
+        .map(|it| if operator == "+" { split(it, "-")[0] } else { it });
     first_terms.into_iter().any(is_it).then_some(operator)
 }

@@ -23,5 +23,7 @@ pub fn is_inquiry(name: &str) -> bool {
 }
 
 pub fn is_intrinsic(name: &str) -> bool {
-    is_elemental(name) || is_inquiry(name) || TRANSFORMATIONAL.split_whitespace().any(|it| it == name)
+    is_elemental(name)
+        || is_inquiry(name)
+        || TRANSFORMATIONAL.split_whitespace().any(|it| it == name)
 }

@@ -30,7 +30,8 @@ impl<'a> Head<'a> {
         if let Some(range) = range(tokens, ",") {
             return Some(Self { ranges: vec![range], ..Self::default() });
         }
-        let (inside, locality) = parenthesized(tokens.split_first().filter(|it| it.0.is("concurrent"))?.1)?;
+        let (inside, locality) =
+            parenthesized(tokens.split_first().filter(|it| it.0.is("concurrent"))?.1)?;
         let (of_type, list) = around_colons(inside);
         let mut head = Self { is_concurrent: true, of_type, locality, ..Self::default() };
         for part in split(list, ",") {
@@ -62,7 +63,10 @@ impl Statement {
                     _ => false,
                 }
         };
-        (0..self.tokens.len()).filter(is_target).filter_map(|at| self.tokens[at].text.parse().ok()).collect()
+        (0..self.tokens.len())
+            .filter(is_target)
+            .filter_map(|at| self.tokens[at].text.parse().ok())
+            .collect()
     }
 }
 

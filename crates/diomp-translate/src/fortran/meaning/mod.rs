@@ -14,7 +14,7 @@ pub use access::{Access, Mode, Path, item};
 pub use flow::Role;
 pub use intrinsics::is_elemental;
 pub use loops::Head;
-pub use names::{Names, ScopeKind, Symbol, Type};
+pub use names::{Names, ScopeKind, Symbol, Type, witness};
 pub use statement::{Kind, Statement};
 pub use structure::read;
 

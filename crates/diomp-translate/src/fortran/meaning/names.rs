@@ -124,6 +124,12 @@ impl IndexMut<usize> for Names {
     }
 }
 
+/// A module's file records no `declare` directive. A constant of this name stands for it.
+pub fn witness(variable: &str) -> String {
+    const LONGEST_NAME: usize = 63;
+    format!("ompx_acc_has_{variable}").chars().take(LONGEST_NAME).collect()
+}
+
 impl Names {
     pub fn add(&mut self, scope: Scope) -> usize {
         self.scopes.push(scope);
@@ -142,13 +148,16 @@ impl Names {
 
     /// The program unit or procedure that a scope is or is in.
     pub fn unit_of(&self, scope: usize) -> usize {
-        let is_unit = |it: &usize| !matches!(self[*it].kind, ScopeKind::Construct | ScopeKind::Type);
+        let is_unit =
+            |it: &usize| !matches!(self[*it].kind, ScopeKind::Construct | ScopeKind::Type);
         self.around(scope).find(is_unit).unwrap_or(scope)
     }
 
     pub fn find(&self, scope: usize, name: &str) -> Option<&Symbol> {
         let mut tried = FxHashSet::default();
-        let mut scopes = self.around(scope).filter(|it| !matches!(self[*it].kind, ScopeKind::File | ScopeKind::Type));
+        let mut scopes = self
+            .around(scope)
+            .filter(|it| !matches!(self[*it].kind, ScopeKind::File | ScopeKind::Type));
         scopes.find_map(|it| self.find_in(it, name, &mut tried))
     }
 
@@ -167,7 +176,8 @@ impl Names {
             };
             let own = &self[module];
             let is_private = own.is_private.get(name).copied().unwrap_or(own.is_private_by_default);
-            (!is_private && tried.insert((module, name))).then(|| self.find_in(module, name, tried))?
+            (!is_private && tried.insert((module, name)))
+                .then(|| self.find_in(module, name, tried))?
         };
         self[scope].symbols.get(name).or_else(|| self[scope].uses.iter().find_map(through))
     }
@@ -190,6 +200,13 @@ impl Names {
         let parent = |it: &usize| components(*it, self[*it].extends.as_ref()?);
         let types = std::iter::successors(components(of.scope, own), parent);
         types.take(MAX_ANCESTORS).find_map(|it| self[it].symbols.get(name))
+    }
+
+    /// Whether its module's `declare` has put it there.
+    pub fn is_on_device(&self, variable: &Symbol) -> bool {
+        let block = variable.common.as_ref().map(|it| it.trim_matches('/'));
+        let is_declared = |name| self[variable.scope].symbols.contains_key(&witness(name));
+        is_declared(&variable.name) || block.is_some_and(is_declared)
     }
 
     /// Whether a module that could not be read may declare names of this scope.

@@ -73,7 +73,10 @@ const KEYWORDS: [(Kind, &str); 17] = [
     (Kind::EndUnit, "endprogram endsubroutine endfunction endmodule endsubmodule endprocedure"),
     (Kind::EndDo, "enddo"),
     (Kind::End, "endif endselect endwhere endforall endassociate endblock endcritical"),
-    (Kind::Else, "elseif elsewhere else casedefault case typeis( classis( classdefault rankdefault"),
+    (
+        Kind::Else,
+        "elseif elsewhere else casedefault case typeis( classis( classdefault rankdefault",
+    ),
     (Kind::Contains, "contains"),
     (Kind::Continue, "continue"),
     (Kind::Select, "selectcase selecttype selectrank"),
@@ -102,7 +105,20 @@ impl Statement {
     fn blank(line: usize, span: Range<usize>) -> Self {
         let (text, squeezed, name, guard, tokens) = Default::default();
         let (kind, label, last_label) = (Kind::Declaration, None, None);
-        Self { kind, line, span, label, text, squeezed, name, guard, tokens, last_label, scope: 0, end: 0 }
+        Self {
+            kind,
+            line,
+            span,
+            label,
+            text,
+            squeezed,
+            name,
+            guard,
+            tokens,
+            last_label,
+            scope: 0,
+            end: 0,
+        }
     }
 
     /// The end of a loop whose last statement this is.
@@ -127,11 +143,13 @@ impl Statement {
         let read = |tokens: &[Token]| {
             let whole = tokens.first()?.span.start..tokens.last()?.span.end;
             let is_in_label = |it: &&u8| matches!(it, b' ' | b'\t' | b'0'..=b'9');
-            let start = whole.start + line.bytes[whole.clone()].iter().take_while(is_in_label).count();
+            let start =
+                whole.start + line.bytes[whole.clone()].iter().take_while(is_in_label).count();
             let text = letters(&line.bytes[start..whole.end]);
             let first = tokenize(&text).first()?.span.len();
             let mut statement = Self::blank(index, placed(&(start..start + first)));
-            statement.label = letters(&line.bytes[whole.start..start]).replace([' ', '\t'], "").parse().ok();
+            statement.label =
+                letters(&line.bytes[whole.start..start]).replace([' ', '\t'], "").parse().ok();
             statement.squeezed = tokenize(&text).iter().map(|it| &*it.text).collect();
             statement.text = text;
             statement.classify();
@@ -152,7 +170,8 @@ impl Statement {
         }
         while let [word, rest @ ..] = &tokens[..]
             && ["if", "where", "forall"].contains(&&*word.text)
-            && let Some((inside, action)) = parenthesized(rest).filter(|_| assignment(&tokens).is_none())
+            && let Some((inside, action)) =
+                parenthesized(rest).filter(|_| assignment(&tokens).is_none())
         {
             let kind = match action {
                 [] => Kind::Masked,
@@ -165,7 +184,8 @@ impl Statement {
                     continue;
                 }
             };
-            (self.kind, self.tokens) = (kind, if kind == Kind::Jump { rest } else { inside }.to_vec());
+            (self.kind, self.tokens) =
+                (kind, if kind == Kind::Jump { rest } else { inside }.to_vec());
             return;
         }
         if let Some(kind) = assignment(&tokens) {
@@ -176,7 +196,8 @@ impl Statement {
         let keyword = |(kind, words): &(Kind, &str)| {
             words.split_whitespace().find_map(|it| Some((*kind, text.strip_prefix(it)?)))
         };
-        let is_declaration = ["doubleprecision", "doublecomplex"].iter().any(|it| text.starts_with(it));
+        let is_declaration =
+            ["doubleprecision", "doublecomplex"].iter().any(|it| text.starts_with(it));
         let (kind, rest) = match text {
             "end" => (Kind::EndUnit, ""),
             "block" => (Kind::Block, ""),
@@ -239,7 +260,10 @@ fn assignment(tokens: &[Token]) -> Option<Kind> {
 fn separated(tokens: Vec<Token>, sentinel: Sentinel) -> Vec<Token> {
     let mut known: Vec<_> = TARGET_WORDS.split_whitespace().collect();
     if sentinel == Sentinel::Acc {
-        known = DIRECTIVES.iter().flat_map(|it| [vec![it.0], it.1.clauses(it.1 == Name::Loop)].concat()).collect();
+        known = DIRECTIVES
+            .iter()
+            .flat_map(|it| [vec![it.0], it.1.clauses(it.1 == Name::Loop)].concat())
+            .collect();
         known.push("end");
     }
     let (mut parted, mut depth) = (Vec::new(), 0);
@@ -262,7 +286,8 @@ fn separated(tokens: Vec<Token>, sentinel: Sentinel) -> Vec<Token> {
 
 /// With the longest first word that leaves known ones.
 fn as_words<'w>(text: &str, known: &[&'w str], is_wanted: bool) -> Option<Vec<&'w str>> {
-    let mut firsts: Vec<_> = known.iter().filter(|it| is_wanted && text.starts_with(**it)).collect();
+    let mut firsts: Vec<_> =
+        known.iter().filter(|it| is_wanted && text.starts_with(**it)).collect();
     firsts.sort_by_key(|it| std::cmp::Reverse(it.len()));
     firsts.dedup();
     firsts.into_iter().find_map(|first| match &text[first.len()..] {

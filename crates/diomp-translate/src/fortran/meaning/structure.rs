@@ -1,10 +1,11 @@
 //! Finds the units, scopes and constructs of a file. It refuses nothing: that is the compiler's job.
 
 use super::declaration::{Header, around_colons, names_in, use_of};
-use super::names::{Names, Scope, ScopeKind, Symbol, Type};
+use super::names::{Names, Scope, ScopeKind, Symbol, Type, witness};
 use super::{Kind, Path, Statement};
 use crate::fortran::text::{Form, Line, logical_lines, parenthesized, split, tokenize};
 use crate::source::{Kind as Lexical, Token};
+use crate::syntax::Directive;
 
 type Modules<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
 
@@ -47,7 +48,8 @@ impl Reader<'_> {
         self.open.push((open, self.scope));
         if let Some((kind, name)) = scope {
             let (first, parent) = (self.statements.len(), Some(self.scope));
-            let scope = Scope { kind, name: name.into(), parent, first, last: first, ..Scope::default() };
+            let scope =
+                Scope { kind, name: name.into(), parent, first, last: first, ..Scope::default() };
             self.scope = self.names.add(scope);
         }
     }
@@ -66,7 +68,8 @@ impl Reader<'_> {
     fn add(&mut self, mut it: Statement) {
         it.end = self.statements.len();
         let is_directive = matches!(it.kind, Kind::Acc | Kind::Omp);
-        let expects_unit = matches!(self.innermost(), None | Some(Open::Procedures | Open::Interfaces));
+        let expects_unit =
+            matches!(self.innermost(), None | Some(Open::Procedures | Open::Interfaces));
         if !is_directive && expects_unit && self.start_unit(&it.squeezed) {
             it.kind = Kind::Unit;
         } else if self.open.is_empty() && !is_directive {
@@ -74,8 +77,12 @@ impl Reader<'_> {
         }
         let is_construct = matches!(self.innermost(), Some(Open::Construct(_)));
         it.kind = match (it.kind, self.innermost()) {
-            (kind, Some(Open::Type | Open::Enum)) if kind != Kind::EndUnit && !is_directive => Kind::Declaration,
-            (Kind::End, _) if !is_construct && it.squeezed.starts_with("endblockdata") => Kind::EndUnit,
+            (kind, Some(Open::Type | Open::Enum)) if kind != Kind::EndUnit && !is_directive => {
+                Kind::Declaration
+            }
+            (Kind::End, _) if !is_construct && it.squeezed.starts_with("endblockdata") => {
+                Kind::EndUnit
+            }
             (Kind::Assignment, _) if self.is_statement_function(&it) => Kind::Declaration,
             (kind, _) => kind,
         };
@@ -99,6 +106,15 @@ impl Reader<'_> {
         let index = it.end;
         match it.kind {
             Kind::Declaration => self.declaration(&it.squeezed),
+            Kind::Acc
+                if self.names[self.scope].kind == ScopeKind::Module && it.mentions("declare") =>
+            {
+                let clauses = Directive::parse(&it.tokens).map_or(Vec::new(), |it| it.clauses);
+                let items = clauses.iter().flat_map(|it| split(it.modifiers_and_rest().1, ","));
+                for name in items.filter_map(|it| names_in(it).next()) {
+                    self.names.declare(self.scope, &witness(&name)).is_no_variable = true;
+                }
+            }
             Kind::Contains => {
                 self.names[self.scope].body_end.get_or_insert(index);
                 self.enter(Open::Procedures, None);
@@ -120,12 +136,17 @@ impl Reader<'_> {
                     *self.names.declare(scope, &name) = Symbol { scope, ..symbol };
                 }
             }
-            Kind::End | Kind::EndDo if matches!(self.innermost(), Some(Open::Construct(_))) => self.leave(),
+            Kind::End | Kind::EndDo if matches!(self.innermost(), Some(Open::Construct(_))) => {
+                self.leave()
+            }
             _ => {}
         }
-        let arguments = it.tokens.iter().position(|it| it.is("(")).filter(|_| it.kind == Kind::Call);
-        let arguments = arguments.and_then(|at| parenthesized(&it.tokens[at..])).map(|it| split(it.0, ","));
-        let is_set = matches!(it.kind, Kind::Assignment | Kind::Do) && it.tokens.get(1).is_some_and(|it| it.is("="));
+        let arguments =
+            it.tokens.iter().position(|it| it.is("(")).filter(|_| it.kind == Kind::Call);
+        let arguments =
+            arguments.and_then(|at| parenthesized(&it.tokens[at..])).map(|it| split(it.0, ","));
+        let is_set = matches!(it.kind, Kind::Assignment | Kind::Do)
+            && it.tokens.get(1).is_some_and(|it| it.is("="));
         let bare = arguments.into_iter().flatten().filter(|it| it.len() == 1).flatten();
         bare.chain(it.tokens.first().filter(|_| is_set)).for_each(|name| self.imply(name));
     }
@@ -133,7 +154,8 @@ impl Reader<'_> {
     /// A name that may be set and is not declared is a number.
     fn imply(&mut self, name: &Token) {
         if name.kind == Lexical::Name && self.names.find(self.scope, &name.text).is_none() {
-            let (unit, is_guessed) = (self.names.unit_of(self.scope), self.names.is_incomplete(self.scope));
+            let (unit, is_guessed) =
+                (self.names.unit_of(self.scope), self.names.is_incomplete(self.scope));
             self.names.declare(unit, &name.text).is_guessed = is_guessed;
         }
     }
@@ -142,7 +164,10 @@ impl Reader<'_> {
         let is_plain = |it: &Symbol| it.rank == 0 && it.of_type == Type::Number;
         self.names[self.scope].body.is_none()
             && it.tokens.get(1).is_some_and(|it| it.is("("))
-            && self.names.find(self.scope, &it.tokens[0].text).map_or(!self.names.is_incomplete(self.scope), is_plain)
+            && self
+                .names
+                .find(self.scope, &it.tokens[0].text)
+                .map_or(!self.names.is_incomplete(self.scope), is_plain)
     }
 
     /// The names that `associate` or `select type` gives.
@@ -172,12 +197,18 @@ impl Reader<'_> {
             rest.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '$')).then_some(rest)
         };
         let (outer, innermost) = (self.scope, self.innermost());
-        if innermost.is_none() && let Some(name) = name_after("module") {
+        if innermost.is_none()
+            && let Some(name) = name_after("module")
+        {
             self.enter(Open::Unit, Some((ScopeKind::Module, name)));
             self.names.modules.insert(name.into(), Some(self.scope));
-        } else if innermost.is_none() && let Some(name) = name_after("program").or(name_after("blockdata")) {
+        } else if innermost.is_none()
+            && let Some(name) = name_after("program").or(name_after("blockdata"))
+        {
             self.enter(Open::Unit, Some((ScopeKind::Main, name)));
-        } else if innermost.is_none() && let Some(rest) = text.strip_prefix("submodule(") {
+        } else if innermost.is_none()
+            && let Some(rest) = text.strip_prefix("submodule(")
+        {
             let names: Vec<_> = names_in(&tokenize(rest)).collect();
             let host = names[..names.len().saturating_sub(1)].join("-");
             self.load(&host);
@@ -186,7 +217,9 @@ impl Reader<'_> {
             if let [ancestor, .., own] = &names[..] {
                 self.names.modules.insert(format!("{ancestor}-{own}"), Some(self.scope));
             }
-        } else if innermost == Some(Open::Procedures) && let Some(name) = name_after("moduleprocedure") {
+        } else if innermost == Some(Open::Procedures)
+            && let Some(name) = name_after("moduleprocedure")
+        {
             let interface = self.names.find(outer, name).and_then(|it| it.interface);
             self.enter(Open::Unit, Some((ScopeKind::Procedure, name)));
             let symbols = interface.map(|it| self.names[it].symbols.clone()).unwrap_or_default();
@@ -197,7 +230,9 @@ impl Reader<'_> {
             self.enter(Open::Unit, Some((kind, &header.name)));
             let symbol = self.names.declare(outer, &header.name);
             (symbol.is_no_variable, symbol.interface) = (true, Some(self.scope));
-            for (name, of_type) in header.arguments.iter().map(|it| (it.clone(), Type::Number)).chain(header.result) {
+            for (name, of_type) in
+                header.arguments.iter().map(|it| (it.clone(), Type::Number)).chain(header.result)
+            {
                 let symbol = self.names.declare(self.scope, &name);
                 (symbol.outlives_call, symbol.of_type) = (true, of_type);
             }
@@ -223,7 +258,9 @@ impl Reader<'_> {
                 self.enter(Open::Interfaces, None);
             }
             _ if starts("enum,") => self.enter(Open::Enum, None),
-            _ if starts("type") && !starts("type(") => self.start_type(&tokenize(&text["type".len()..])),
+            _ if starts("type") && !starts("type(") => {
+                self.start_type(&tokenize(&text["type".len()..]))
+            }
             _ if starts("entry") => self.names[self.scope].has_entries = true,
             _ if starts("use") => {
                 let Some(used) = use_of(&text["use".len()..]) else { return };
@@ -239,7 +276,8 @@ impl Reader<'_> {
         let Some(name) = rest.first() else { return };
         let outer = self.scope;
         self.enter(Open::Type, Some((ScopeKind::Type, &name.text)));
-        let parent = attributes.iter().position(|it| it.is("extends")).and_then(|at| attributes.get(at + 2));
+        let parent =
+            attributes.iter().position(|it| it.is("extends")).and_then(|at| attributes.get(at + 2));
         self.names[self.scope].extends = parent.map(|it| it.text.clone());
         if let Some(word) = attributes.iter().find(|it| it.is("private") || it.is("public")) {
             self.names[outer].is_private.insert(name.text.clone(), word.is("private"));

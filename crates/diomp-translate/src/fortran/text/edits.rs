@@ -49,7 +49,13 @@ impl Edits {
     }
 
     /// Lines that run whenever the statement does, also after a jump to it or under its `if`.
-    pub fn surround(&mut self, index: usize, it: &Statement, before: Vec<String>, after: Vec<String>) {
+    pub fn surround(
+        &mut self,
+        index: usize,
+        it: &Statement,
+        before: Vec<String>,
+        after: Vec<String>,
+    ) {
         if it.label.is_none() && it.guard.is_empty() {
             self.before(index, before);
             return self.after(index, after);
@@ -75,7 +81,7 @@ impl Edits {
         for group in statements.chunk_by(|a, b| a.line == b.line) {
             let (range, line) = (index..index + group.len(), &lines[group[0].line]);
             index = range.end;
-            if self.0.range(range.clone()).next().is_none() {
+            if self.0.range(range.clone()).next().is_none() && line.sentinel != Sentinel::IfAcc {
                 continue;
             }
             let is_included = program.rows[line.physical[0]].own.is_none();
@@ -105,13 +111,15 @@ impl Edits {
         }
         for (last, heads) in nests {
             let whole = heads[0]..=statements[heads[0]].end;
-            let is_edited = |it: usize| self.0.contains_key(&it) && statements[last].kind != Kind::EndDo;
+            let is_edited =
+                |it: usize| self.0.contains_key(&it) && statements[last].kind != Kind::EndDo;
             if !(is_edited(last) || (heads.len() > 1 && self.0.range(whole).next().is_some())) {
                 continue;
             }
             for head in heads {
                 let it = &statements[head];
-                let name = if it.name.is_empty() { String::new() } else { format!("{}: ", it.name) };
+                let name =
+                    if it.name.is_empty() { String::new() } else { format!("{}: ", it.name) };
                 let line = it.labelled(&format!("{name}do {}", join(&it.tokens)));
                 self.0.entry(head).or_default().instead.get_or_insert(vec![line]);
                 if it.end != last {

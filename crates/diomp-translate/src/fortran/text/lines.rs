@@ -72,7 +72,8 @@ pub fn logical_lines(text: &[u8], form: Form) -> Vec<Line> {
         };
         let Some(Piece { sentinel, head, mut body, goes_on, padding }) = piece else { continue };
         let is_code = |it| matches!(it, Sentinel::None | Sentinel::IfAcc);
-        let is_alike = |it: &Line| it.sentinel == sentinel || is_code(it.sentinel) && is_code(sentinel);
+        let is_alike =
+            |it: &Line| it.sentinel == sentinel || is_code(it.sentinel) && is_code(sentinel);
         let is_new = !((goes_on || has_ampersand) && lines.last().is_some_and(is_alike));
         let mut taken: Vec<(u8, usize)> = Vec::new();
         if is_new {
@@ -100,10 +101,14 @@ pub fn logical_lines(text: &[u8], form: Form) -> Vec<Line> {
             taken.push((line[at], at));
         }
         let last = taken.iter().rposition(|it| !it.0.is_ascii_whitespace());
-        let ampersand = last.filter(|at| taken[*at].0 == b'&' && (form == Form::Free || quote.is_none()));
+        let ampersand =
+            last.filter(|at| taken[*at].0 == b'&' && (form == Form::Free || quote.is_none()));
         has_ampersand = ampersand.is_some() && form == Form::Free;
         taken.truncate(ampersand.unwrap_or(taken.len()));
-        taken.extend(std::iter::repeat_n((b' ', body.end), if quote.is_some() { padding } else { 0 }));
+        taken.extend(std::iter::repeat_n(
+            (b' ', body.end),
+            if quote.is_some() { padding } else { 0 },
+        ));
         if is_new && last.is_none() {
             continue;
         } else if is_new {
@@ -140,7 +145,8 @@ fn sentinel_of(text: &[u8]) -> Option<(Sentinel, usize)> {
         (b"@acc", Sentinel::IfAcc),
         (b"$", Sentinel::None),
     ];
-    let starts = |word: &[u8]| text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
+    let starts =
+        |word: &[u8]| text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word));
     WORDS.iter().find(|it| starts(it.0)).map(|it| (it.1, it.0.len()))
 }
 

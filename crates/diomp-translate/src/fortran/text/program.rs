@@ -66,10 +66,13 @@ impl Program {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
             let command = lines::is_for_preprocessor(line, self.form)
                 .then(|| line[indentation(line) + 1..].trim_ascii());
-            let (name, marker) = (included_name(line, command, self.form), command.and_then(marker));
+            let (name, marker) =
+                (included_name(line, command, self.form), command.and_then(marker));
             let has_room = open.len() < MAX_DEPTH && self.text.len() < MAX_BYTES;
-            let found = name.and_then(|it| find(&path, it)).filter(|it| has_room && !open.contains(&it.0));
-            let is_computed = name.is_none() && command.is_some_and(|it| it.starts_with(b"include"));
+            let found =
+                name.and_then(|it| find(&path, it)).filter(|it| has_room && !open.contains(&it.0));
+            let is_computed =
+                name.is_none() && command.is_some_and(|it| it.starts_with(b"include"));
             self.has_computed_include |= is_computed;
             self.has_include_lines |= is_computed || (name.is_some() && found.is_none());
             self.has_macros |= command.is_some() && marker.is_none() && found.is_none();
@@ -108,7 +111,9 @@ impl Program {
             let tokens = tokenize(&letters(&line.bytes));
             // Macros may hide the braces, but hardly the `=`.
             StorageDirective::is_one(&tokens)
-                || tokens.iter().any(|it| it.is("{") || it.is("ompx") || SMART_WORDS.contains(&&*it.text))
+                || tokens
+                    .iter()
+                    .any(|it| it.is("{") || it.is("ompx") || SMART_WORDS.contains(&&*it.text))
         };
         let directives = || self.lines(None).into_iter().filter(|it| it.sentinel == Sentinel::Omp);
         (openacc && (has(b"acc") || self.has_computed_include))
@@ -201,7 +206,10 @@ fn aligned(expanded: &Line, written: &Line) -> Vec<usize> {
         let found = old[next..].iter().take(LOOK_AHEAD).position(|it| it.text == token.text);
         let found = found.filter(|skipped| *skipped < 2 || token.text.len() > 1);
         let near = old.get(next).map_or(written.offsets.len() - 1, |it| it.span.start);
-        offsets.resize(if found.is_some() { token.span.start } else { token.span.end }, written.offsets[near]);
+        offsets.resize(
+            if found.is_some() { token.span.start } else { token.span.end },
+            written.offsets[near],
+        );
         if let Some(skipped) = found {
             offsets.extend(&written.offsets[old[next + skipped].span.clone()]);
             next += skipped + 1;
@@ -228,7 +236,8 @@ fn included_name<'a>(line: &'a [u8], command: Option<&'a [u8]>, form: Form) -> O
 /// The next line's number and file, from `# 7 "a"`, `#line 7 "a"` or flang's `#line "a" 7`.
 fn marker(command: &[u8]) -> Option<(usize, Option<&[u8]>)> {
     let rest = command.strip_prefix(b"line").unwrap_or(command).trim_ascii();
-    let quotes = memchr::memchr(b'"', rest).zip(memchr::memrchr(b'"', rest)).filter(|it| it.0 < it.1);
+    let quotes =
+        memchr::memchr(b'"', rest).zip(memchr::memrchr(b'"', rest)).filter(|it| it.0 < it.1);
     let number = match quotes {
         Some((0, close)) => &rest[close + 1..],
         Some((open, _)) => &rest[..open],

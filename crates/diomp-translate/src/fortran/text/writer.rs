@@ -149,7 +149,15 @@ fn continued(text: &str, form: Form, margin: &str) -> Vec<String> {
         if !is_first && line.chars().count() + gap.len() + word.chars().count() > width {
             let full = std::mem::replace(&mut line, next.clone());
             // Without a blank, as between `(` and `/`, the tokens must stay together.
-            lines.push(full + if !is_free { "" } else if gap.is_empty() { "&" } else { " &" });
+            lines.push(
+                full + if !is_free {
+                    ""
+                } else if gap.is_empty() {
+                    "&"
+                } else {
+                    " &"
+                },
+            );
             if is_free && gap.is_empty() {
                 line = line.trim_end_matches("& ").to_owned() + "&";
             }
@@ -174,7 +182,9 @@ fn words(text: &str, room: usize) -> Vec<(&'static str, String)> {
         } else {
             for token in word {
                 match &letters[token.span.clone()] {
-                    [quote, inside @ .., _] if token.kind == Kind::String && inside.len() > PIECE => {
+                    [quote, inside @ .., _]
+                        if token.kind == Kind::String && inside.len() > PIECE =>
+                    {
                         words.extend(pieces(*quote, inside).into_iter().map(|it| ("", it)));
                     }
                     all => words.push(("", all.iter().collect())),

@@ -1,0 +1,2 @@
+      parameter (m = 20)
+      common /sums/ total, a(m, m)
