@@ -77,7 +77,10 @@ impl AccData {
         let (begin, size, label) = (range.start, range.len(), item.label);
         let list = if action.is_optional { &mut self.optional } else { &mut self.items };
         list.push(Item { base, begin, size, role: Role::Data, modifiers, label });
-        range.step_by(POINTER).filter(|_| !rest.is_empty()).try_for_each(|address| {
+        if rest.is_empty() {
+            return Ok(());
+        }
+        range.step_by(POINTER).try_for_each(|address| {
             let variable = Variable::Pointer { address, is_const: true };
             let rows = item.rows >> own.len();
             // SAFETY: one of the pointers in the program's section.

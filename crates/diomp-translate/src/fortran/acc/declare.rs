@@ -6,7 +6,7 @@ use crate::acc::data::FINALIZE;
 use crate::acc::grammar::Name;
 use crate::acc::{Acc, clause_of};
 use crate::diagnostic::Result;
-use crate::fortran::meaning::{Kind, Path, ScopeKind, Statement, witness};
+use crate::fortran::meaning::{Kind, Path, ScopeKind, witness};
 use crate::fortran::text::{parenthesized, split};
 
 impl<'a> Translator<'a, '_> {
@@ -182,26 +182,14 @@ impl<'a> Translator<'a, '_> {
     /// The scope of the procedure that a `routine` directive is about, if this file defines it.
     fn procedure_of(&self, index: usize) -> Option<usize> {
         let (names, scope) = (&self.source.names, self.source[index].scope);
-        let own = match self.acc(index).value("routine").map(ToString::to_string) {
-            Some(name) if name != names[scope].name => {
-                let is_it = |it: &&Statement| {
-                    it.kind == Kind::Unit
-                        && names[it.scope].name == name
-                        && names[it.scope].kind == ScopeKind::Procedure
-                };
-                let is_visible = |own: usize| {
-                    names[own].parent.is_some_and(|it| names.around(scope).any(|outer| outer == it))
-                };
-                self.source
-                    .statements
-                    .iter()
-                    .filter(is_it)
-                    .map(|it| it.scope)
-                    .find(|it| is_visible(*it))?
-            }
-            _ => scope,
+        let is_defined = |it: &usize| names[*it].kind == ScopeKind::Procedure;
+        let Some(name) = self.acc(index).value("routine").map(ToString::to_string) else {
+            return Some(scope).filter(is_defined);
         };
-        Some(own).filter(|it| names[*it].kind == ScopeKind::Procedure)
+        names
+            .around(scope)
+            .filter_map(|it| names[it].symbols.get(&name)?.interface)
+            .find(is_defined)
     }
 
     /// The first `routine` directive for the procedure that a statement is in.

@@ -54,6 +54,7 @@ impl<'a> Region<'a> {
                     index = statement.end;
                 }
                 Some(Err(reason)) => {
+                    let is_concurrent = Head::of(statement).is_some_and(|it| it.is_concurrent);
                     let can_be_told = statement.kind == Kind::Do
                         && !self.is_independent(index)
                         && self.sharing(index, true).is_ok();
@@ -70,6 +71,8 @@ impl<'a> Region<'a> {
                     } else {
                         note.fallback()
                     });
+                    // No directive may stand in it.
+                    index = if is_concurrent { statement.end } else { index };
                 }
                 None => {}
             }

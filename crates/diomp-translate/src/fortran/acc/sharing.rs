@@ -146,7 +146,9 @@ impl<'a> Region<'a> {
             // Such as a flag.
             Role::Temporary { is_read: false, .. } if is_independent => return Ok(None),
             Role::Temporary { .. } => {
-                return Err(format!("only some iterations set `{name}`, and it is read afterwards"));
+                return Err(format!(
+                    "only some iterations set `{name}`, and it is read afterwards"
+                ));
             }
             Role::Passed
                 if is_independent
