@@ -3,9 +3,10 @@
 !
 ! Each call is about the innermost directive that its thread has begun. A failure ends the job.
 module ompx_translated
-  use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_int8_t, c_intptr_t, c_size_t
+  use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_int8_t, c_intptr_t, c_ptr, c_size_t, &
+    ompx_f_pointer => c_f_pointer
   implicit none
-  private :: c_bool, c_int, c_int8_t, c_intptr_t, c_size_t
+  private :: c_bool, c_int, c_int8_t, c_intptr_t, c_ptr, c_size_t
 
   ! These are as in acc.h and translated.h.
   integer(c_int), parameter :: ompx_acc_enter = 0, ompx_acc_exit = 1, ompx_acc_update = 2, &
@@ -42,6 +43,10 @@ module ompx_translated
     ! For a `device` clause. It stands for the queue too.
     integer(c_int) function ompx_acc_place() bind(c, name="__diomp_acc_place")
       import
+    end function
+    type(c_ptr) function ompx_acc_address(array) bind(c, name="__diomp_acc_address")
+      import
+      type(*), target :: array(..)
     end function
     subroutine ompx_acc_end() bind(c, name="__diomp_acc_end")
     end subroutine

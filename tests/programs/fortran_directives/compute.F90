@@ -230,12 +230,14 @@ contains
     call check(sum(a) == 170 .and. .not. acc_is_present(a), "declare lasts for one call")
   end subroutine
 
-  subroutine add_one(row)
+  subroutine add_one(row, others)
     real(8) :: row(:)
+    real(8), optional :: others(:)
     integer :: i
     !$acc parallel loop default(present)
     do i = 1, size(row)
       row(i) = row(i) + 1
+      if (present(others)) row(i) = others(i)
     end do
   end subroutine
 
@@ -323,11 +325,11 @@ contains
   subroutine addresses()
     real(8), allocatable :: a(:)
     character(30) :: name
-    a = ramp
+    allocate (a(0:N - 1), source=ramp)
     !$acc init
     !$acc data copy(a)
     !$acc host_data use_device(a)
-    call negate(a)
+    call negate(a(0))
     !$acc end host_data
     call check(all(a == ramp), "host_data gives the device's address")
     !$acc end data

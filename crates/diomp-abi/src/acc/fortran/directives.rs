@@ -5,7 +5,8 @@ use crate::acc::devices::{self, numbered_like_current};
 use crate::acc::queues::{self, NO_VALUE, SYNC};
 use crate::failure::OrEnd;
 use crate::flang::descriptor::Descriptor;
-use crate::llvm::devices::{device_count, number_of};
+use crate::llvm::devices::{Destination, device_count, number_of};
+use crate::process::runtime;
 use crate::translated::fortran::values::{characters, small_integer, text};
 use diomp_map::Modifiers;
 use diomp_runtime::directive::{AccData, AccItem, Action, Variable};
@@ -24,8 +25,8 @@ struct Directive {
     items: usize,
     /// The first elements of its items that have gaps.
     with_gaps: Vec<usize>,
-    /// For a `device` clause. None is the host, as under a false condition.
-    device: Option<c_int>,
+    /// None is the host, as under a false condition.
+    on: Option<Destination>,
     region: Region,
 }
 
@@ -62,7 +63,7 @@ extern "C" fn __diomp_acc_begin(verb: c_int, file: Descriptor, line: c_int) {
         data,
         items: 0,
         with_gaps: Vec::new(),
-        device: None,
+        on: None,
         region,
     };
     OPEN.with_borrow_mut(|open| open.push(directive));
@@ -166,7 +167,7 @@ fn runs(data: Descriptor) -> impl Iterator<Item = Range<usize>> {
 extern "C" fn __diomp_acc_run() {
     with(|directive| {
         let Some(on) = queues::destination(directive.queue)? else { return Ok(()) };
-        directive.device = Some(on.queue.map_or(on.device as c_int, number_of));
+        directive.on = Some(on);
         if directive.items > 0 {
             let data = std::mem::take(&mut directive.data);
             directive.region = clauses::perform(directive.verb, directive.place, on, data)?;
@@ -177,7 +178,23 @@ extern "C" fn __diomp_acc_run() {
 
 #[unsafe(no_mangle)]
 extern "C" fn __diomp_acc_place() -> c_int {
-    with(|directive| Ok(directive.device.unwrap_or_else(device_count)))
+    let number = |on: Destination| on.queue.map_or(on.device as c_int, number_of);
+    with(|directive| Ok(directive.on.map_or_else(device_count, number)))
+}
+
+/// Where the first element would be on the device. What is not there keeps its address.
+#[unsafe(no_mangle)]
+extern "C" fn __diomp_acc_address(array: Descriptor) -> usize {
+    with(|directive| {
+        let host = array.contiguous("use_device")?;
+        let bytes = array.elements().unwrap_or(0) * array.element_bytes();
+        let Some(on) = directive.on else { return Ok(host) };
+        let environment = runtime().environment(on.device);
+        environment.make_whole(host, bytes)?;
+        let copy =
+            environment.translate(host, bytes).inspect(|it| environment.note_handed_out(*it));
+        Ok(copy.unwrap_or(host))
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -12,7 +12,7 @@ use crate::acc::data::{ATTACH, action};
 use crate::acc::grammar::Name;
 use crate::acc::grouped;
 use crate::diagnostic::Result;
-use crate::fortran::meaning::{Kind, Path, Symbol, Type};
+use crate::fortran::meaning::{Access, Kind, Mode, Path, Symbol, Type};
 use crate::fortran::text::{split, tokenize};
 use std::ops::Range;
 
@@ -112,8 +112,9 @@ impl<'a> Translator<'a, '_> {
         counters.dedup_by(|a, b| a.1 == b.1);
         let mut opening: Vec<_> =
             counters.iter().map(|(of_type, name)| format!("{of_type} :: {name}")).collect();
+        opening.extend(self.presence(region, &range));
         let mut closing = vec![omp("end target", [])];
-        if !counters.is_empty() {
+        if !opening.is_empty() {
             opening.insert(0, "block".into());
             closing.push("end block".into());
         }
@@ -153,6 +154,39 @@ impl<'a> Translator<'a, '_> {
             self.write_loop(own, name, clauses);
         }
         Ok(())
+    }
+
+    /// To a kernel of flang's, an absent array seems present. So the host answers each `present`,
+    /// in the variables that these lines declare and set.
+    fn presence(&mut self, region: &Region, range: &Range<usize>) -> Vec<String> {
+        let optional = |it: &&Access| it.variable.is_optional && it.mode == Mode::Inquired;
+        let mut statements: Vec<_> =
+            region.within(range).filter(optional).map(|it| it.statement).collect();
+        statements.dedup();
+        let mut names = Vec::new();
+        for index in statements {
+            let statement = &self.source[index];
+            let (mut letters, before): (Vec<_>, _) =
+                (statement.text.chars().collect(), names.len());
+            for call in tokenize(&statement.text).windows(4).rev() {
+                if call[0].is("present") && call[1].is("(") && call[3].is(")") {
+                    let answer = format!("ompx_has_{}", call[2].text);
+                    letters.splice(call[0].span.start..call[3].span.end, answer.chars());
+                    names.push(call[2].text.clone());
+                }
+            }
+            if names.len() > before {
+                self.out
+                    .edits
+                    .replace(index, vec![statement.labelled(&String::from_iter(letters))]);
+            }
+        }
+        names.sort();
+        names.dedup();
+        let declarations = names.iter().map(|it| format!("logical :: ompx_has_{it}"));
+        declarations
+            .chain(names.iter().map(|it| format!("ompx_has_{it} = present({it})")))
+            .collect()
     }
 
     /// How the kernel finds its variables. flang passes other scalars by value, and finds the rest.

@@ -1,11 +1,11 @@
 //! The calls for a directive's data clauses, its condition and its queues.
 
-use super::{Translator, omp};
-use crate::acc::data::{ATTACH, PRESENT, action, flags};
+use super::Translator;
+use crate::acc::Acc;
+use crate::acc::data::{ATTACH, action, flags};
 use crate::acc::grammar::Name;
 use crate::acc::item::Item;
 use crate::acc::queues::Waits;
-use crate::acc::{Acc, clause_of};
 use crate::diagnostic::Result;
 use crate::fortran::text::quoted;
 
@@ -119,33 +119,6 @@ impl Translator<'_, '_> {
         };
         let calls = self.calls(index, verb, Some(acc), &self.entries(index)?);
         self.out.edits.replace(index, [calls, vec![END.into()]].concat());
-        Ok(())
-    }
-
-    pub(super) fn host_data(&mut self, index: usize) -> Result<()> {
-        let (acc, mut entries, mut names) = (self.acc(index), Vec::new(), Vec::new());
-        for (_, item) in acc.items("use_device") {
-            if !item.is_plain {
-                let hint = "set a pointer to it, and name that";
-                return Err(item.error("`use_device` takes variables, not their components", hint));
-            }
-            for text in self.expanded(index, item)? {
-                let name = text.split('(').next().unwrap_or_default().trim().to_owned();
-                if !self.is_device_pointer(index, &name) {
-                    let must_be_there = PRESENT | crate::acc::data::IMPLICIT;
-                    entries.extend((!acc.has("if_present")).then_some((text, must_be_there)));
-                    names.push(name);
-                }
-            }
-        }
-        if let Some(clause) = clause_of("use_device_addr(", &names) {
-            let calls = self.calls(index, "region", Some(acc), &entries);
-            self.out.edits.replace(
-                index,
-                [calls, vec![omp("target data", [clause, ON_DEVICE.into()])]].concat(),
-            );
-            self.close(index, vec![omp("end target data", []), END.into()]);
-        }
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod arrays;
 mod compute;
 mod data;
 mod declare;
+mod host_data;
 mod loops;
 mod nesting;
 mod region;

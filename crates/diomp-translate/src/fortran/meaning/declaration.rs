@@ -103,7 +103,7 @@ impl Names {
                 let Some(symbol) = self.entity(scope, entity, &split(attributes, ",")) else {
                     continue;
                 };
-                symbol.of_type = of_type.clone();
+                (symbol.of_type, symbol.keyword) = (of_type.clone(), word);
                 symbol.is_no_variable |= matches!(word, "procedure" | "enumerator");
             }
         } else if let Some((word, rest)) =

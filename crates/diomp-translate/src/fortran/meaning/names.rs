@@ -18,6 +18,8 @@ pub struct Symbol {
     /// The one that declares it.
     pub scope: usize,
     pub of_type: Type,
+    /// That of its type, such as `real`. It is empty if the type is implicit.
+    pub keyword: &'static str,
     pub rank: usize,
     pub is_assumed_size: bool,
     /// A named constant, a procedure or a type.
