@@ -33,12 +33,7 @@ impl<'a> Translator<'a, '_> {
 
     /// The first statement after a unit's specification.
     fn start_of_body(&self, scope: usize) -> Option<usize> {
-        let is_executable = |index: &usize| {
-            let it = &self.source[*index];
-            let word = it.tokens.get(1).map_or("", |it| &it.text);
-            matches!(it.kind, Kind::Acc | Kind::Omp)
-                && !["declare", "routine", "threadprivate", "requires"].contains(&word)
-        };
+        let is_executable = |index: &usize| self.source[*index].is_executable_directive();
         let body = self.source.names[scope].body?;
         Some((0..body).rev().take_while(is_executable).last().unwrap_or(body))
     }

@@ -84,7 +84,6 @@ pub struct Use {
 #[derive(Debug, Default)]
 pub struct Scope {
     pub kind: ScopeKind,
-    pub name: String,
     pub parent: Option<usize>,
     pub symbols: FxHashMap<String, Symbol>,
     pub uses: Vec<Use>,

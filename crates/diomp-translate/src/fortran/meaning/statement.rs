@@ -241,6 +241,14 @@ impl Statement {
         }
     }
 
+    pub fn is_executable_directive(&self) -> bool {
+        let is_declarative = |word: &Token| {
+            ["declare", "routine", "threadprivate", "requires"].contains(&&*word.text)
+        };
+        matches!(self.kind, Kind::Acc | Kind::Omp)
+            && !self.tokens.get(1).is_some_and(is_declarative)
+    }
+
     pub fn mentions(&self, name: &str) -> bool {
         self.guard.iter().chain(&self.tokens).any(|it| it.is(name))
     }

@@ -44,12 +44,11 @@ impl Reader<'_> {
         self.open.last().map(|it| it.0)
     }
 
-    fn enter(&mut self, open: Open, scope: Option<(ScopeKind, &str)>) {
+    fn enter(&mut self, open: Open, scope: Option<ScopeKind>) {
         self.open.push((open, self.scope));
-        if let Some((kind, name)) = scope {
+        if let Some(kind) = scope {
             let (first, parent) = (self.statements.len(), Some(self.scope));
-            let scope =
-                Scope { kind, name: name.into(), parent, first, last: first, ..Scope::default() };
+            let scope = Scope { kind, parent, first, last: first, ..Scope::default() };
             self.scope = self.names.add(scope);
         }
     }
@@ -72,8 +71,8 @@ impl Reader<'_> {
             matches!(self.innermost(), None | Some(Open::Procedures | Open::Interfaces));
         if !is_directive && expects_unit && self.start_unit(&it.squeezed) {
             it.kind = Kind::Unit;
-        } else if self.open.is_empty() && !is_directive {
-            self.enter(Open::Unit, Some((ScopeKind::Main, "")));
+        } else if self.open.is_empty() && (!is_directive || it.is_executable_directive()) {
+            self.enter(Open::Unit, Some(ScopeKind::Main));
         }
         let is_construct = matches!(self.innermost(), Some(Open::Construct(_)));
         it.kind = match (it.kind, self.innermost()) {
@@ -130,7 +129,7 @@ impl Reader<'_> {
             Kind::Do | Kind::If | Kind::Masked => self.enter(Open::Construct(index), None),
             Kind::Block | Kind::Associate | Kind::Select => {
                 let associated = self.associated(it);
-                self.enter(Open::Construct(index), Some((ScopeKind::Construct, "")));
+                self.enter(Open::Construct(index), Some(ScopeKind::Construct));
                 for symbol in associated {
                     let (scope, name) = (self.scope, symbol.name.clone());
                     *self.names.declare(scope, &name) = Symbol { scope, ..symbol };
@@ -200,19 +199,18 @@ impl Reader<'_> {
         if innermost.is_none()
             && let Some(name) = name_after("module")
         {
-            self.enter(Open::Unit, Some((ScopeKind::Module, name)));
+            self.enter(Open::Unit, Some(ScopeKind::Module));
             self.names.modules.insert(name.into(), Some(self.scope));
-        } else if innermost.is_none()
-            && let Some(name) = name_after("program").or(name_after("blockdata"))
+        } else if innermost.is_none() && name_after("program").or(name_after("blockdata")).is_some()
         {
-            self.enter(Open::Unit, Some((ScopeKind::Main, name)));
+            self.enter(Open::Unit, Some(ScopeKind::Main));
         } else if innermost.is_none()
             && let Some(rest) = text.strip_prefix("submodule(")
         {
             let names: Vec<_> = names_in(&tokenize(rest)).collect();
             let host = names[..names.len().saturating_sub(1)].join("-");
             self.load(&host);
-            self.enter(Open::Unit, Some((ScopeKind::Module, "")));
+            self.enter(Open::Unit, Some(ScopeKind::Module));
             self.names[self.scope].parent = self.names.modules[&host].or(Some(outer));
             if let [ancestor, .., own] = &names[..] {
                 self.names.modules.insert(format!("{ancestor}-{own}"), Some(self.scope));
@@ -221,13 +219,13 @@ impl Reader<'_> {
             && let Some(name) = name_after("moduleprocedure")
         {
             let interface = self.names.find(outer, name).and_then(|it| it.interface);
-            self.enter(Open::Unit, Some((ScopeKind::Procedure, name)));
+            self.enter(Open::Unit, Some(ScopeKind::Procedure));
             let symbols = interface.map(|it| self.names[it].symbols.clone()).unwrap_or_default();
             self.names[self.scope].symbols = symbols;
         } else if let Some(header) = Header::parse(text) {
             let is_interface = innermost == Some(Open::Interfaces);
             let kind = if is_interface { ScopeKind::Interface } else { ScopeKind::Procedure };
-            self.enter(Open::Unit, Some((kind, &header.name)));
+            self.enter(Open::Unit, Some(kind));
             let symbol = self.names.declare(outer, &header.name);
             (symbol.is_no_variable, symbol.interface) = (true, Some(self.scope));
             for (name, of_type) in
@@ -275,7 +273,7 @@ impl Reader<'_> {
         let (attributes, rest) = around_colons(tokens);
         let Some(name) = rest.first() else { return };
         let outer = self.scope;
-        self.enter(Open::Type, Some((ScopeKind::Type, &name.text)));
+        self.enter(Open::Type, Some(ScopeKind::Type));
         let parent =
             attributes.iter().position(|it| it.is("extends")).and_then(|at| attributes.get(at + 2));
         self.names[self.scope].extends = parent.map(|it| it.text.clone());
