@@ -36,7 +36,10 @@ pub(super) fn directives(
     if errors.is_empty() {
         let mut open = Vec::new();
         let paired = all().try_for_each(|index| match directives.get(&index) {
-            Some(it) => Ok(open.extend(needs_end(&it.acc).then_some(index))),
+            Some(it) => {
+                open.extend(needs_end(&it.acc).then_some(index));
+                Ok(())
+            }
             None => end(source, index, &mut open, &mut directives),
         });
         errors.extend(paired.err().or_else(|| Some(not_closed(&directives[open.last()?].acc))));

@@ -60,13 +60,11 @@ impl<'a> Region<'a> {
             }
         }
         if !is_independent {
-            let is_private = |it: &Symbol| {
-                !is_outside(source, it, &body) || sharing.clauses.iter().any(|own| own.1.is(it))
-            };
-            let is_private = |it: &Symbol| {
-                is_private(it)
-                    && !it.is_pointer
-                    && !(it.has_other_name && !is_outside(source, it, &body))
+            // A pointer or an `associate` name of its own may still lead to what is shared.
+            let is_private = |it: &Symbol| match is_outside(source, it, &body) {
+                _ if it.is_pointer => false,
+                true => sharing.clauses.iter().any(|own| own.1.is(it)),
+                false => !it.has_other_name,
             };
             source.prove(head, &own.ranges[0].0.text, &is_private)?;
         }
