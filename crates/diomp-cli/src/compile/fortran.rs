@@ -66,6 +66,10 @@ pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
     linkers.flat_map(|linker| [linker.into(), "--wrap=isatty".into()]).collect()
 }
 
+pub fn is_version_warning(line: &[u8]) -> bool {
+    line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING)
+}
+
 /// Runs flang, with all that it says except the warning that our own flag causes. Of each pair of
 /// `renamed` paths, it names the second for the first.
 pub fn run(flang: &mut Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
@@ -79,7 +83,7 @@ pub fn run(flang: &mut Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8
                 line.splice(at..at + own.len(), users.iter().copied());
             }
         }
-        if !line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING) {
+        if !is_version_warning(&line) {
             let _ = io::stderr().write_all(&line);
         }
         line.clear();

@@ -11,6 +11,7 @@ mod toolkits;
 mod usage;
 mod words;
 
+pub use fortran::is_version_warning;
 pub use request::Request;
 pub use targets::cpu_device_triple;
 pub use toolchain::Toolchain;

@@ -3,7 +3,7 @@
 
 use super::search::{self, Fortran};
 use super::survey::is_shown;
-use crate::compile::{Compiler, Request, Word, classify};
+use crate::compile::{Compiler, Request, Word, classify, is_version_warning};
 use diomp_base::{Error, Result};
 use diomp_translate::fortran::{self, Form, Options, Program};
 use diomp_translate::{Diagnostic, Layout, OPENACC_VERSION};
@@ -185,11 +185,10 @@ impl<'a> Sources<'a> {
             if !run.status.success() {
                 // Those for the file itself name it.
                 let again = self.preprocess(input, &input.path)?;
-                let _ = std::io::stderr().write_all(if again.status.success() {
-                    &run.stderr
-                } else {
-                    &again.stderr
-                });
+                let said = if again.status.success() { run.stderr } else { again.stderr };
+                let lines = said.split_inclusive(|it| *it == b'\n');
+                let kept: Vec<_> = lines.filter(|it| !is_version_warning(it)).collect();
+                let _ = std::io::stderr().write_all(&kept.concat());
                 return Ok(Err(Reported));
             }
             preprocessed = Some(run.stdout);
