@@ -52,6 +52,9 @@ int omp_is_initial_device(void) {
   return known;
 }
 
+/* The types are `acc_device_host`, `acc_device_not_host` and `acc_device_multicore`. */
+int acc_on_device(int type) { return omp_is_initial_device() ? type == 2 : type == 3 || type == 6; }
+
 int omp_get_thread_limit(void) { return __diomp_flang_thread_limit(); }
 
 /* As a program without omp_lib calls them. */

@@ -5,6 +5,7 @@ use super::toolchain::Toolchain;
 use crate::llvm::Llvm;
 use crate::runtime::Runtime;
 use diomp_base::{Error, ErrorKind, Result};
+use diomp_translate::OPENACC_VERSION;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, IsTerminal, Write};
@@ -47,6 +48,7 @@ pub fn flags(
     for directory in [&compiled, &runtime.include_dir()] {
         flags.extend(["-I".into(), directory.into()]);
     }
+    flags.extend(request.openacc.then(|| format!("{}{OPENACC_VERSION}", super::OPENACC).into()));
     flags.extend(PRIVATE_ON_TARGET.map(OsString::from));
     flags.extend(super::POSITIONS.map(OsString::from));
     if !for_gpu {
@@ -64,13 +66,24 @@ pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
     ["-Xlinker", "--wrap=isatty"].into_iter().chain(on_device).map(OsString::from).collect()
 }
 
-/// Runs flang, with all that it says except the warning that our own flag causes.
-pub fn run(flang: &mut Command) -> io::Result<u8> {
+pub fn is_version_warning(line: &[u8]) -> bool {
+    line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING)
+}
+
+/// Runs flang, with all that it says except the warning that our own flag causes. Of each pair of
+/// `renamed` paths, it names the second for the first.
+pub fn run(flang: &mut Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
     let mut child = flang.stderr(Stdio::piped()).spawn()?;
     let mut said = child.stderr.take().map(BufReader::new).ok_or(io::ErrorKind::BrokenPipe)?;
     let mut line = Vec::new();
     while said.read_until(b'\n', &mut line)? > 0 {
-        if !line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING) {
+        for paths in renamed {
+            let [own, users] = [&paths.0, &paths.1].map(|it| it.as_os_str().as_encoded_bytes());
+            if let Some(at) = line.windows(own.len()).position(|part| part == own) {
+                line.splice(at..at + own.len(), users.iter().copied());
+            }
+        }
+        if !is_version_warning(&line) {
             let _ = io::stderr().write_all(&line);
         }
         line.clear();

@@ -11,6 +11,7 @@ mod toolkits;
 mod usage;
 mod words;
 
+pub use fortran::is_version_warning;
 pub use request::Request;
 pub use targets::cpu_device_triple;
 pub use toolchain::Toolchain;
@@ -68,22 +69,24 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8> {
     }
     let toolchain = Toolchain::for_language(language, &request)?;
     let compiler = Compiler::new(&toolchain, language, &request)?;
-    let translation = match language {
-        _ if request.stock || request.any_of(&["-M", "-MM"]).is_some() => Translation::NotNeeded,
-        Language::Fortran => Translation::NotNeeded,
-        Language::C | Language::Cxx => translate::for_compiler(&compiler, &request)?,
+    if language == Language::Fortran {
+        let Some(translated) = translate::fortran::for_compiler(&compiler, &request)? else {
+            return Ok(1);
+        };
+        let status =
+            fortran::run(&mut compiler.command(&[], &translated.arguments), &translated.renamed);
+        return status.map_err(|error| compiler.cannot_run(&error));
+    }
+    let translation = match request.stock || request.any_of(&["-M", "-MM"]).is_some() {
+        true => Translation::NotNeeded,
+        false => translate::for_compiler(&compiler, &request)?,
     };
     let flags = match &translation {
         Translation::NotNeeded => Vec::new(),
         Translation::Failed => return Ok(1),
         Translation::Done { flags, .. } => flags.clone(),
     };
-    let mut command = compiler.command(&flags, &request.arguments);
-    match language {
-        Language::Fortran => fortran::run(&mut command),
-        Language::C | Language::Cxx => Err(command.exec()),
-    }
-    .map_err(|error| compiler.cannot_run(&error))
+    Err(compiler.cannot_run(&compiler.command(&flags, &request.arguments).exec()))
 }
 
 /// clang or flang, with the flags that a request needs.
@@ -164,6 +167,11 @@ impl Compiler {
         };
         clang.arg(start).args(&self.flags).args(more_flags).args(end).args(arguments);
         clang
+    }
+
+    /// Our own flags, and the folder of flang's intrinsic modules.
+    pub fn fortran_search(&self) -> (&[OsString], PathBuf) {
+        (&self.flags, self.llvm.0.join("include/flang"))
     }
 
     pub fn libclang(&self) -> PathBuf {

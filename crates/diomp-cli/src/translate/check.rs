@@ -94,6 +94,10 @@ impl Checker {
 
     fn check(&mut self, path: &Path) -> Result<u8> {
         let (_, request) = command::read(path, self.clang_arguments.iter().cloned())?;
+        if command::is_fortran(&request) {
+            let remedy = "`diomp run --check` checks a Fortran program while it runs";
+            return Err(Error::argument(format!("{path:?} is not in C or C++"), remedy));
+        }
         let compiler = Compiler::new(&Toolchain::for_request(&request)?, Language::C, &request)?;
         if !compiles(&compiler, &request)? {
             let remedy = "Correct it, or add the -I and -D options that it needs";

@@ -3,6 +3,7 @@
 mod analysis;
 pub mod check;
 pub mod command;
+pub mod fortran;
 mod overlay;
 mod search;
 mod sources;
