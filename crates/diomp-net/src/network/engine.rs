@@ -329,9 +329,11 @@ impl Engine {
                 self.events.push(Event::Received(message.to_vec()));
                 self.idle_receives.give(buffer);
             }
-            (ref failed @ (Posted::Send { rank, .. } | Posted::Transfer { rank, .. }), Err(why)) => {
+            (failed @ (Posted::Send { .. } | Posted::Transfer { .. }), Err(why)) => {
+                if let Posted::Send { rank, .. } | Posted::Transfer { rank, .. } = failed {
+                    self.events.push(Event::Failed(Some(rank), why));
+                }
                 std::mem::forget(failed);
-                self.events.push(Event::Failed(Some(rank), why));
             }
             (Posted::Send { rank, bounce, .. }, Ok(_)) => {
                 bounce.into_iter().for_each(|buffer| self.bounce.give(buffer));
