@@ -152,27 +152,71 @@ contains
     call check(threads == 1, "if")
   end subroutine
 
-  subroutine count_to_n(total)
-    !$omp declare target
-    integer :: total, i
-    !$omp do
-    do i = 1, n
-      total = total + 1
-    end do
+  subroutine sections(fixed, m, absent)
+    integer :: m
+    real :: fixed(m, m, m)
+    real, optional :: absent(:, :)
+    real, allocatable :: u(:, :, :), expected(:, :, :)
+    integer :: i
+    u = reshape([(i, i = 1, 120)], [4, 5, 6])
+    fixed = 1
+    expected = 0 * u
+    expected(:, 2, 3) = u(:, 2, 3)
+    expected(1, :, 5:) = u(1, :, 5:)
+    expected(4, 5, 1) = u(4, 5, 1)
+    expected(4:2:-2, 1, 2:4:2) = u(4:2:-2, 1, 2:4:2)
+    expected(1:4, 4:5, 4) = u(1:4, 4:5, 4)
+    !$omp target data map(to: u, fixed)
+    u = 0
+    fixed = 0
+    !$omp target update from(u(:, 2, 3), u(1, :, 5:), u(4, 5, 1)) if(m > 0)
+    !$omp target update from(u(4:2:-2, 1, 2:4:2), absent(1, :)) &
+    !$omp from(u(1:4, 4:5, 4), fixed(:, 2, 3))
+    !$omp end target data
+    call check(all(u == expected), "updates of sections")
+    call check(sum(fixed) == m .and. all(fixed(:, 2, 3) == 1), "a dummy's section")
+    !$omp target map(from: u(2:3, 3, 2))
+    u(2:3, 3, 2) = -1
+    !$omp end target
+    call check(count(u == -1) == 2 .and. u(2, 3, 2) == -1, "a mapped section")
+    if (command_argument_count() == 0) return
+    !$omp target enter data map(to: u(1:m, 1:m, 1))
   end subroutine
 
-  subroutine from_the_hosts_threads()
-    integer :: total
-    total = 0
-    !$omp parallel num_threads(3) reduction(+: total)
-    !$omp target map(total)
-    call count_to_n(total)
-    !$omp end target
-    !$omp target teams map(total)
-    total = total + omp_get_thread_num()
-    !$omp end target teams
-    !$omp end parallel
-    call check(total == 3 * n, "a kernel is no part of the host's team")
+  subroutine has_device_address(a, copy, what)
+    real, target :: a(:)
+    type(c_ptr) :: copy
+    character(*) :: what
+    call check(size(a) == 9 .and. c_associated(c_loc(a), copy), what)
+  end subroutine
+
+  subroutine use_dummy(a, copy)
+    real, target :: a(:)
+    type(c_ptr) :: copy
+    !$omp target data use_device_addr(a)
+    call has_device_address(a, copy, "use_device_addr of a dummy")
+    !$omp end target data
+  end subroutine
+
+  subroutine device_addresses()
+    real, allocatable, target :: a(:), b(:)
+    type(c_ptr) :: copy
+    allocate(a(9), b(9))
+    !$omp target enter data map(alloc: a)
+    copy = omp_get_mapped_ptr(c_loc(a), 0)
+    !$omp target data use_device_addr(a)
+    call has_device_address(a, copy, "use_device_addr of an allocatable")
+    !$omp end target data
+    call use_dummy(a, copy)
+    !$omp target data map(a) use_device_addr(a)
+    call has_device_address(a, copy, "use_device_addr beside a map")
+    !$omp end target data
+    !$omp target exit data map(release: a)
+    call check(omp_target_is_present(c_loc(a), 0) == 0, "use_device_addr leaves no count")
+    copy = c_loc(b)
+    !$omp target data use_device_addr(b)
+    call has_device_address(b, copy, "use_device_addr of what is not mapped")
+    !$omp end target data
   end subroutine
 
   subroutine stop_in_a_loop()
@@ -264,14 +308,16 @@ end module
 program device
   use device_cases
   real(8) :: gaps(6) = 0
-  character(4) :: ending
+  real :: cube(3, 3, 3)
+  character(7) :: ending
   call get_command_argument(1, ending)
   if (ending == "gaps") call add_one(gaps(::2))
   if (ending == "stop") call stop_in_a_loop()
   call loops()
   call teams()
   call synchronization()
-  call from_the_hosts_threads()
+  call sections(cube, 3)
+  call device_addresses()
   call arrays()
   print '(a)', "done"
 end program

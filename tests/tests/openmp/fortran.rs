@@ -22,6 +22,18 @@ fn an_array_with_gaps_is_not_mapped_as_if_it_had_none() {
 }
 
 #[test]
+fn a_section_with_gaps_is_not_mapped_either() {
+    let outcome = program("device").bare().arg("section").run();
+    let is_named = outcome.stderr.contains("device.f90:") && outcome.stderr.contains("has gaps");
+    assert!(!outcome.status.success() && is_named, "{outcome}");
+}
+
+#[test]
+fn a_kernel_is_no_part_of_the_hosts_team() {
+    assert_eq!(program("host_threads").ranks(2).run().success(), "300 11 0 10 10\n");
+}
+
+#[test]
 fn a_stop_in_a_kernel_gives_its_status_while_other_threads_run() {
     for _ in 0..5 {
         let outcome = program("device").bare().arg("stop").run();

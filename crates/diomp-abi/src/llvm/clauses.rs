@@ -79,6 +79,10 @@ impl Clauses {
         unsafe { *self.arrays.bases.add(index) = base }
     }
 
+    pub fn place_of_base(self, index: usize) -> usize {
+        self.arrays.bases.wrapping_add(index) as usize
+    }
+
     pub fn label(self, index: usize, clause: &Clause) -> &'static Label {
         // SAFETY: the compiler's name.
         unsafe { Labels::lock(self).get(index, clause.name, clause.name) }
@@ -92,7 +96,10 @@ impl Clauses {
                 continue;
             }
             let mut push = |labels: &mut Option<Labels>, part: &Clause| {
-                if part.has(flag::PTR_AND_OBJ) && self.directive.is_fortran() {
+                if part.has(flag::PTR_AND_OBJ)
+                    && !part.has(flag::RETURN_PARAM)
+                    && self.directive.is_fortran()
+                {
                     *labels = None;
                     fortran::refuse_gaps(self, index, part);
                 }

@@ -6,7 +6,7 @@ use super::clauses::{Clauses, ItemList, Use};
 use super::source::Directive;
 use super::stock::stock;
 use super::types::{Arrays, Ident, Mapper, flag};
-use super::{check, devices, strided};
+use super::{check, device_arrays, devices, fortran, strided};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use crate::translated::smart;
@@ -30,6 +30,8 @@ macro_rules! directive {
             names: *const *const c_char,
             mappers: *const Option<Mapper>,
         ) {
+            // SAFETY: the compiler's names.
+            let ident = fortran::or_if_unplaced(ident, names, || unsafe { fortran::by_names(names) });
             let directive = Directive { kind: $kind, ident };
             let arrays = Arrays { bases, begins, sizes, flags, names, mappers };
             if let Some(on) = devices::destination(directive.ident(), device).or_end(directive) {
@@ -70,6 +72,7 @@ fn enter(environment: &DataEnvironment, clauses: Clauses, queue: Option<Queue>) 
         runtime().gather_for(environment, items);
         environment.enter(items, Reach::EveryRank)
     })?;
+    let arrays = clauses.directive.is_fortran().then(|| device_arrays::entries(clauses));
     let is_openacc = || clauses.iter().any(|clause| clause.has(flag::HOLD));
     for (index, clause) in clauses.iter().enumerate().filter(|(_, c)| c.has(flag::RETURN_PARAM)) {
         let base = clause.storage_base();
@@ -85,6 +88,7 @@ fn enter(environment: &DataEnvironment, clauses: Clauses, queue: Option<Queue>) 
         };
         clauses.set_base(index, device_base);
     }
+    arrays.inspect(|arrays| device_arrays::give_back(environment, clauses, arrays));
     Ok(())
 }
 

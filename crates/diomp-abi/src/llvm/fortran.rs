@@ -3,6 +3,7 @@
 use super::clauses::{Clause, Clauses};
 use super::images;
 use super::source::text;
+use super::stock::offset_in_library;
 use super::types::Ident;
 use crate::failure::end_job;
 use crate::flang::descriptor::Descriptor;
@@ -18,22 +19,55 @@ struct Position(Option<&'static Ident>);
 // SAFETY: it points to constant data.
 unsafe impl Send for Position {}
 
-static KERNELS: Mutex<FxHashMap<usize, Position>> =
+/// By the address of a kernel or of a directive's names.
+static POSITIONS: Mutex<FxHashMap<usize, Position>> =
     Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
-/// flang gives a launch no position, but the kernel's name has its procedure and line.
-#[inline(never)]
-pub fn kernel_position(region: usize) -> Option<&'static Ident> {
-    if let Some(known) = KERNELS.lock().get(&region) {
+/// Gives a directive of flang's that has no position the one from `find`.
+#[inline]
+pub fn or_if_unplaced(
+    ident: Option<&'static Ident>,
+    names: *const *const c_char,
+    find: impl FnOnce() -> Option<&'static Ident>,
+) -> Option<&'static Ident> {
+    // Without positions, clang passes no names either.
+    if ident.is_some_and(Ident::is_nowhere) && !names.is_null() { find().or(ident) } else { ident }
+}
+
+fn remembered(key: usize, source: impl FnOnce() -> Option<String>) -> Option<&'static Ident> {
+    if let Some(known) = POSITIONS.lock().get(&key) {
         return known.0;
     }
-    let position = images::kernel_name(region).and_then(|name| {
-        let line = name.rsplit_once("_l")?.1.split('_').next()?;
-        let source = CString::new(format!(";{FILE};{name};{line};1;;")).ok()?;
-        Some(&*Box::leak(Box::new(Ident::at(source.into_raw()))))
-    });
-    KERNELS.lock().insert(region, Position(position));
+    let source = source().and_then(|source| CString::new(source).ok());
+    let position = source.map(|source| &*Box::leak(Box::new(Ident::at(source.into_raw()))));
+    POSITIONS.lock().insert(key, Position(position));
     position
+}
+
+/// A launch never has a position, but the kernel's name has its procedure and line.
+#[inline(never)]
+pub fn by_kernel(region: usize) -> Option<&'static Ident> {
+    remembered(region, || {
+        let name = images::kernel_name(region)?;
+        let line = name.rsplit_once("_l")?.1.split('_').next()?;
+        Some(format!(";{FILE};{name};{line};1;;"))
+    })
+}
+
+/// For a file that flang could only compile without positions: the declaration of the first item. The
+/// column is the place of the directive's own array of names in its binary, which tells directives apart.
+///
+/// # Safety
+/// `names` is the compiler's array.
+#[inline(never)]
+pub unsafe fn by_names(names: *const *const c_char) -> Option<&'static Ident> {
+    remembered(names as usize, || {
+        // SAFETY: the caller's contract; no array is empty.
+        let name = unsafe { text(*names) }?;
+        let mut fields = name.strip_suffix(";;")?.rsplitn(4, ';').skip(1);
+        let (line, file) = (fields.next()?, fields.nth(1)?.rsplit(['/', ';']).next()?);
+        Some(format!(";{FILE} declaration;{file};{line};{};;", offset_in_library(names as usize)?))
+    })
 }
 
 /// flang takes any array's elements to be adjacent, so it would move others than those of a pointer
@@ -50,8 +84,8 @@ pub fn refuse_gaps(clauses: Clauses, index: usize, pointee: &Clause) {
     }
 }
 
-pub fn forget_kernels() {
-    KERNELS.lock().clear();
+pub fn forget_positions() {
+    POSITIONS.lock().clear();
 }
 
 /// The procedure in flang's name for it, or for one of its kernels or outlined regions.

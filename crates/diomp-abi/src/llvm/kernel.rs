@@ -28,9 +28,7 @@ unsafe extern "C" fn __tgt_target_kernel(
     region: usize,
     args: &KernelArgs,
 ) -> c_int {
-    // Without positions, clang passes no names either.
-    let is_flangs = ident.is_some_and(Ident::is_nowhere) && !args.arrays.names.is_null();
-    let ident = if is_flangs { fortran::kernel_position(region).or(ident) } else { ident };
+    let ident = fortran::or_if_unplaced(ident, args.arrays.names, || fortran::by_kernel(region));
     if diomp_trace::is_on() && args.flags & KernelArgs::TRACED == 0 {
         // SAFETY: the compiler's arguments.
         return unsafe { again_in_span(ident, device, teams, threads, region, args) };

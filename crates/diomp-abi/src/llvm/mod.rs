@@ -3,6 +3,7 @@
 mod check;
 mod clauses;
 mod detached;
+mod device_arrays;
 pub mod devices;
 mod direct;
 mod directives;

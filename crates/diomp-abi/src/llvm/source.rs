@@ -56,7 +56,11 @@ fn parse_position(source: &str) -> Option<(String, String)> {
     let mut fields = source.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';');
     let (column, line, function, file) =
         (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
-    let place = if file == fortran::FILE { fortran::procedure(function) } else { file.to_owned() };
+    let place = match file.strip_prefix(fortran::FILE) {
+        Some("") => fortran::procedure(function),
+        Some(" declaration") => function.to_owned(),
+        _ => file.to_owned(),
+    };
     (line != "0").then(|| (format!("{place}:{line}"), column.to_owned()))
 }
 
@@ -91,7 +95,7 @@ static LABELS: Mutex<LabelTable> = Mutex::new(FxHashMap::with_hasher(FxBuildHash
 /// Once a library is unloaded, its addresses may come to mean other directives.
 pub fn forget_labels() {
     LABELS.lock().clear();
-    fortran::forget_kernels();
+    fortran::forget_positions();
 }
 
 /// Labels are made once, so that mapping reads no strings.

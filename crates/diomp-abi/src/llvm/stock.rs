@@ -155,11 +155,21 @@ unsafe fn function<F>(library: *mut c_void, name: &CStr) -> Result<F> {
 
 /// The path of the loaded file that holds `address`, for as long as that stays loaded.
 pub fn library_of(address: usize) -> Option<&'static CStr> {
+    let path = look_up(address)?.dli_fname;
+    // SAFETY: the loader's string.
+    (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })
+}
+
+/// The same in every process that loads that file.
+pub fn offset_in_library(address: usize) -> Option<usize> {
+    look_up(address).map(|info| address - info.dli_fbase as usize)
+}
+
+fn look_up(address: usize) -> Option<libc::Dl_info> {
     // SAFETY: `dladdr` fills `info` when it succeeds, and dereferences nothing.
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
-        let found = libc::dladdr(address as *const c_void, &mut info) != 0;
-        (found && !info.dli_fname.is_null()).then(|| CStr::from_ptr(info.dli_fname))
+        (libc::dladdr(address as *const c_void, &mut info) != 0).then_some(info)
     }
 }
 

@@ -6,9 +6,9 @@ use crate::llvm::Llvm;
 use crate::runtime::Runtime;
 use diomp_base::{Error, ErrorKind, Result};
 use diomp_translate::OPENACC_VERSION;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -18,6 +18,9 @@ use std::{fs, io};
 const OPENMP_VERSION: &str = "-fopenmp-version=52";
 /// What flang then says in each of its steps. No option turns it off.
 const VERSION_WARNING: &[u8] = b"OpenMP support for version 52 in flang is still incomplete";
+/// LLVM's verifier says this when flang's source positions are faulty, as for a `target` in a parallel
+/// region with a reduction. The runtime can do without them.
+const POSITION_FAULT: &[u8] = b"!dbg";
 /// Without it flang refuses `private` and `firstprivate` on `target`.
 const PRIVATE_ON_TARGET: [&str; 2] = ["-mmlir", "--enable-delayed-privatization-staging"];
 const INLINED_SOURCE: &str = include_str!("flang_inlined.c");
@@ -67,29 +70,37 @@ pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
 }
 
 pub fn is_version_warning(line: &[u8]) -> bool {
-    line.windows(VERSION_WARNING.len()).any(|part| part == VERSION_WARNING)
+    has(line, VERSION_WARNING)
 }
 
 /// Runs flang, with all that it says except the warning that our own flag causes. Of each pair of
 /// `renamed` paths, it names the second for the first.
-pub fn run(flang: &mut Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
-    let mut child = flang.stderr(Stdio::piped()).spawn()?;
-    let mut said = child.stderr.take().map(BufReader::new).ok_or(io::ErrorKind::BrokenPipe)?;
-    let mut line = Vec::new();
-    while said.read_until(b'\n', &mut line)? > 0 {
+pub fn run(flang: Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
+    let run = |arguments: &mut dyn Iterator<Item = &OsStr>| {
+        let mut command = Command::new(flang.get_program());
+        command.args(arguments).stderr(Stdio::piped()).spawn()?.wait_with_output()
+    };
+    let mut outcome = run(&mut flang.get_args())?;
+    if !outcome.status.success() && has(&outcome.stderr, POSITION_FAULT) {
+        outcome =
+            run(&mut flang.get_args().filter(|it| super::POSITIONS.iter().all(|own| it != own)))?;
+    }
+    let lines = outcome.stderr.split_inclusive(|byte| *byte == b'\n');
+    for mut line in lines.filter(|line| !is_version_warning(line)).map(<[u8]>::to_vec) {
         for paths in renamed {
             let [own, users] = [&paths.0, &paths.1].map(|it| it.as_os_str().as_encoded_bytes());
             if let Some(at) = line.windows(own.len()).position(|part| part == own) {
                 line.splice(at..at + own.len(), users.iter().copied());
             }
         }
-        if !is_version_warning(&line) {
-            let _ = io::stderr().write_all(&line);
-        }
-        line.clear();
+        let _ = io::stderr().write_all(&line);
     }
-    let status = child.wait()?;
+    let status = outcome.status;
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+fn has(text: &[u8], wanted: &[u8]) -> bool {
+    text.windows(wanted.len()).any(|part| part == wanted)
 }
 
 /// The folder of the modules and the bitcode. Both are good for one build of LLVM only, so they are

@@ -74,7 +74,7 @@ pub fn main(language: Language, arguments: &[OsString]) -> Result<u8> {
             return Ok(1);
         };
         let status =
-            fortran::run(&mut compiler.command(&[], &translated.arguments), &translated.renamed);
+            fortran::run(compiler.command(&[], &translated.arguments), &translated.renamed);
         return status.map_err(|error| compiler.cannot_run(&error));
     }
     let translation = match request.stock || request.any_of(&["-M", "-MM"]).is_some() {

@@ -7,7 +7,7 @@ use super::grammar::{
 };
 use super::item::{Item, element_as_section};
 use crate::diagnostic::{Diagnostic, Result, suggest};
-use crate::source::{Kind, Token, join};
+use crate::source::{Token, join};
 use crate::syntax::{self, Directive, Opaque, colons, list};
 
 #[derive(Clone, Debug)]
@@ -296,11 +296,7 @@ fn labelled<'t>(
 
 /// The value of a literal, which may be in parentheses.
 pub fn literal(value: &Opaque) -> Option<usize> {
-    let tokens = crate::source::tokenize(value.to_string().as_bytes());
-    match &tokens.iter().filter(|it| !it.is("(") && !it.is(")")).collect::<Vec<_>>()[..] {
-        [number] if number.kind == Kind::Number => number.text.parse().ok(),
-        _ => None,
-    }
+    crate::syntax::number(&crate::source::tokenize(value.to_string().as_bytes()))
 }
 
 /// Two are equal if macros hide nothing in one that the translation depends on.

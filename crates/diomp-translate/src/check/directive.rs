@@ -1,7 +1,8 @@
 //! A directive of OpenMP or OpenACC: judged after macro expansion, and quoted as it was written.
 
 use super::item::Item;
-use crate::source::{Kind, Site, Token, join};
+use crate::source::{Site, Token, join};
+pub use crate::syntax::number;
 use crate::syntax::{self, colons, list};
 use std::ops::Range;
 
@@ -178,11 +179,8 @@ impl Clause {
         let (lists, written_lists) = (list(rest), list(parts(written).1));
         let shown = if lists.len() == written_lists.len() { &written_lists } else { &lists };
         let name = expanded.name().text.as_str();
-        // OpenACC's older names, such as `pcopy`.
-        let short = name.strip_prefix("present_or_").or(name.strip_prefix('p'));
-        let short = short.filter(|it| is_among(it, "copy copyin copyout create"));
         Self {
-            name: short.unwrap_or(name).into(),
+            name: crate::acc::grammar::current_name(name).into(),
             text: join(written.tokens),
             span: span_of(written.tokens),
             arguments: expanded.arguments().to_vec(),
@@ -218,14 +216,4 @@ pub fn span_of(tokens: &[Token]) -> Range<usize> {
 
 pub fn is_among(word: &str, words: &str) -> bool {
     words.split_whitespace().any(|it| it == word)
-}
-
-/// The value of a decimal literal, which may be in parentheses.
-pub fn number(tokens: &[Token]) -> Option<usize> {
-    match tokens.iter().filter(|it| !it.is("(") && !it.is(")")).collect::<Vec<_>>()[..] {
-        [it] if it.kind == Kind::Number => {
-            it.text.trim_end_matches(['u', 'U', 'l', 'L']).parse().ok()
-        }
-        _ => None,
-    }
 }

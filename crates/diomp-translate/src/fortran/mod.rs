@@ -11,6 +11,7 @@
 
 mod acc;
 mod meaning;
+mod sections;
 mod storage;
 mod text;
 
@@ -20,7 +21,7 @@ pub use text::{Form, Program};
 use crate::code::Layout;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::{Device, storage::StorageDirective};
-use meaning::{Kind, Names, Source};
+use meaning::{Kind, Names, Source, Statement};
 use text::{Edits, Sentinel};
 
 /// The module that declares all that translated code calls.
@@ -79,7 +80,9 @@ pub fn translate(program: &Program, options: &Options) -> Translation {
     }
     let mut lines = program.lines(options.preprocessed);
     lines.retain(|it| options.openacc || it.sentinel != Sentinel::IfAcc);
-    let statements = meaning::read(&lines, &mut names, options.module);
+    let mut statements = meaning::read(&lines, &mut names, options.module);
+    let widen = |it: &mut Statement| it.kind == Kind::Omp && sections::widen(&mut it.tokens);
+    let are_widened: Vec<_> = statements.iter_mut().map(widen).collect();
     let source = Source { statements, names };
     let (edits, notes, callers) = Default::default();
     let mut output = Output { program, source: &source, edits, notes, callers };
@@ -87,7 +90,9 @@ pub fn translate(program: &Program, options: &Options) -> Translation {
     for (index, statement) in source.statements.iter().enumerate() {
         if statement.kind != Kind::Omp {
             continue;
-        } else if let Some(error) = unsupported(&statement.tokens) {
+        }
+        sections::translate(&mut output, index, are_widened[index]);
+        if let Some(error) = unsupported(&statement.tokens) {
             output.notes.push(error);
         } else if StorageDirective::is_one(&statement.tokens) {
             let outcome = storage::translate(&mut output, index);
@@ -128,7 +133,7 @@ fn unsupported(tokens: &[crate::source::Token]) -> Option<Diagnostic> {
             "Fortran has no `!$ompx` directives",
             "call the collective of the `diomp` module",
         )),
-        _ => tokens.iter().find(|it| text::SMART_WORDS.contains(&&*it.text)).map(|word| {
+        _ => tokens.iter().find(|it| crate::smart::WORDS.contains(&&*it.text)).map(|word| {
             let message = format!("`{}` works in C and C++ only", word.text);
             Diagnostic::at(word, message, "map the sections that each loop needs")
         }),

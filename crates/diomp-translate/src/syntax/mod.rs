@@ -6,7 +6,7 @@ mod section;
 pub use clause::{Clause, Directive};
 pub use section::Section;
 
-use crate::source::{Token, join};
+use crate::source::{Kind, Token, join};
 use std::fmt;
 
 /// Code of the user's, which is passed on unread.
@@ -61,6 +61,16 @@ impl PartialEq for Opaque {
 impl fmt::Display for Opaque {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
+    }
+}
+
+/// The value of a decimal literal, which may be in parentheses.
+pub fn number(tokens: &[Token]) -> Option<usize> {
+    match tokens.iter().filter(|it| !it.is("(") && !it.is(")")).collect::<Vec<_>>()[..] {
+        [it] if it.kind == Kind::Number => {
+            it.text.trim_end_matches(['u', 'U', 'l', 'L']).parse().ok()
+        }
+        _ => None,
     }
 }
 

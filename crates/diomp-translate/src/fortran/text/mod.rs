@@ -9,7 +9,7 @@ mod writer;
 pub use edits::Edits;
 pub use lexer::{parenthesized, split, tokenize};
 pub use lines::{Form, Line, Sentinel, logical_lines};
-pub use program::{Program, SMART_WORDS};
+pub use program::Program;
 
 /// One letter for each byte, so that a string in any encoding is written back as it was.
 pub fn letters(bytes: &[u8]) -> String {

@@ -7,7 +7,6 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::storage::StorageDirective;
 use std::ops::Range;
 
-pub const SMART_WORDS: [&str; 3] = [crate::smart::MODIFIER, "ompx_reads", "ompx_writes"];
 /// Past either, an include line is left to the compiler.
 const MAX_DEPTH: usize = 64;
 const MAX_BYTES: usize = 1 << 28;
@@ -111,9 +110,10 @@ impl Program {
             let tokens = tokenize(&letters(&line.bytes));
             // Macros may hide the braces, but hardly the `=`.
             StorageDirective::is_one(&tokens)
-                || tokens
-                    .iter()
-                    .any(|it| it.is("{") || it.is("ompx") || SMART_WORDS.contains(&&*it.text))
+                || crate::fortran::sections::need_repair(&tokens)
+                || tokens.iter().any(|it| {
+                    it.is("{") || it.is("ompx") || crate::smart::WORDS.contains(&&*it.text)
+                })
         };
         let directives = || self.lines(None).into_iter().filter(|it| it.sentinel == Sentinel::Omp);
         (openacc && (has(b"acc") || self.has_computed_include))
