@@ -443,7 +443,7 @@ CASE(loops_that_must_keep_their_order) {
 /* The paper's loop orders differ in speed alone. */
 CASE(collapse_and_tile_visit_each_point_once) {
   int a[SIDE][SIDE][SIDE] = {{{0}}}, side = SIDE, i, j, k;
-#pragma acc parallel loop collapse(3)
+#pragma acc parallel loop collapse(3u)
   for (k = 0; k < side; k++)
     for (j = 0; j < side; j++)
       for (i = 0; i < side; i++) a[i][j][k] += k;
