@@ -6,7 +6,7 @@
 use crate::butterfly::{Butterfly, Role};
 use crate::call::Signature;
 use crate::table::PAYLOAD;
-use crate::{Buffers, Call, Group, Work};
+use crate::{Buffers, Call, Group, Name, Work};
 use diomp_base::{Error, ErrorKind, Reduction, Result};
 use diomp_device::cpu;
 use diomp_net::wire::{Reader, Writer};
@@ -44,11 +44,14 @@ impl Verdict {
 
 #[cold]
 pub(crate) fn disagreement(a: (usize, Signature), b: (usize, Signature)) -> Error {
-    Error::new(
+    let error = Error::new(
         ErrorKind::Peer,
         format!("rank {} called {}, but rank {} called {}", a.0, a.1, b.0, b.1),
         "Make the same collective calls, with the same arguments and in the same order, on every member",
-    )
+    );
+    // A rank that ends a `share` before the others has usually failed in it, and will say why.
+    let takes_back = |signature: Signature| signature.0 as u8 == Name::TakeBack as u8;
+    if takes_back(a.1) != takes_back(b.1) { error.secondhand() } else { error }
 }
 
 /// What the nodes of one side of an exchange have to say.

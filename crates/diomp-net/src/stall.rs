@@ -6,6 +6,7 @@ use crate::status::NodeStatus;
 use crate::wait::now;
 use diomp_base::{Error, ErrorKind, Result};
 use rustix::time::ClockId;
+use std::path::Path;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -105,7 +106,7 @@ impl Drop for Stall<'_> {
 }
 
 /// Whether a thread of this process sleeps or does I/O, after which it will go on by itself.
-/// Runtimes park their idle threads in other calls: a futex, or a poll.
+/// Runtimes park their idle threads in other calls: a futex without a timeout, or a poll.
 fn has_thread_that_will_resume() -> bool {
     use libc::*;
     const RESUMING: [c_long; 10] = [
@@ -124,7 +125,26 @@ fn has_thread_that_will_resume() -> bool {
     let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
     threads.filter(|thread| thread.file_name() != *me).any(|thread| {
         let state = std::fs::read_to_string(thread.path().join("syscall")).unwrap_or_default();
-        let call = state.split(' ').next().and_then(|number| number.parse().ok());
-        call.is_some_and(|call| RESUMING.contains(&call))
+        let words: Vec<_> = state.split(' ').collect();
+        match words[0].parse() {
+            Ok(call) if call == SYS_futex => {
+                has_own_timeout(&words) && !only_serves(&thread.path())
+            }
+            call => call.is_ok_and(|call| RESUMING.contains(&call)),
+        }
     })
+}
+
+/// `call` is a futex call's number and arguments. A wait for another rank has a timeout too, but
+/// its futex is not private.
+fn has_own_timeout(call: &[&str]) -> bool {
+    let argument = |at: usize| u64::from_str_radix(call.get(at)?.strip_prefix("0x")?, 16).ok();
+    argument(2).is_some_and(|operation| operation & libc::FUTEX_PRIVATE_FLAG as u64 != 0)
+        && argument(4).is_some_and(|timeout| timeout != 0)
+}
+
+/// Our own threads, and those of NVIDIA's driver, wake now and then for as long as the process lives.
+fn only_serves(thread: &Path) -> bool {
+    let name = std::fs::read_to_string(thread.join("comm")).unwrap_or_default();
+    name.starts_with("diomp-") || name.starts_with("cuda")
 }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Bound, Range, RangeBounds};
 use std::panic::Location;
+use std::sync::Arc;
 
 /// The result of a call of this crate.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -22,7 +23,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// # diomp::Result::Ok(())
 /// ```
 #[derive(Clone)]
-pub struct Error(Box<(Call, inner::Error)>);
+pub struct Error(Arc<Cause>);
+
+enum Cause {
+    Call(Call, inner::Error),
+    /// The rank that has dropped its end.
+    Closed(Call, usize),
+    Other(Box<dyn std::error::Error + Send + Sync>),
+}
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,28 +44,89 @@ pub enum ErrorKind {
     Memory,
     /// The operating system or a driver refused.
     System,
+    /// The other end of a [`Channel`](crate::Channel) has been dropped.
+    Closed,
+    /// The program's own, from [`Error::other`] or an [`std::io::Error`].
+    Other,
 }
 
 impl Error {
+    /// Wraps an error or a message of the program's own, so that it can leave the closure of
+    /// [`scope`](crate::scope), [`share`](crate::Global::share) or
+    /// [`try_for_each_tile`](crate::try_for_each_tile). `?` does that to an [`std::io::Error`].
+    ///
+    /// ```
+    /// use diomp::{Error, ErrorKind};
+    ///
+    /// let error = diomp::scope(|_| "many".parse::<u32>().map_err(Error::other)).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Other);
+    /// assert_eq!(error.to_string(), "invalid digit found in string");
+    ///
+    /// let error = diomp::scope(|_| Ok(std::fs::read("")?)).unwrap_err();
+    /// assert!(error.get_ref().is_some_and(|own| own.is::<std::io::Error>()));
+    /// ```
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self(Arc::new(Cause::Other(error.into())))
+    }
+
+    /// What an error of the kind [`ErrorKind::Other`] wraps.
+    pub fn get_ref(&self) -> Option<&(dyn std::error::Error + Send + Sync + 'static)> {
+        if let Cause::Other(error) = &*self.0 { Some(&**error) } else { None }
+    }
+
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        match self.0.1.kind() {
-            inner::ErrorKind::Range => ErrorKind::Range,
-            inner::ErrorKind::Memory => ErrorKind::Memory,
-            inner::ErrorKind::System => ErrorKind::System,
-            _ => ErrorKind::Argument,
+        match &*self.0 {
+            Cause::Call(_, error) => match error.kind() {
+                inner::ErrorKind::Range => ErrorKind::Range,
+                inner::ErrorKind::Memory => ErrorKind::Memory,
+                inner::ErrorKind::System => ErrorKind::System,
+                _ => ErrorKind::Argument,
+            },
+            Cause::Closed(..) => ErrorKind::Closed,
+            Cause::Other(_) => ErrorKind::Other,
         }
     }
 
-    /// Whether a collective call failed because of another rank, whose error says why.
+    /// Whether another rank is the cause: a collective call failed there, or it dropped its end of a
+    /// channel. If that rank has an error, it says why.
     pub fn is_from_another_rank(&self) -> bool {
-        self.0.1.is_secondhand()
+        match &*self.0 {
+            Cause::Call(_, error) => error.is_secondhand(),
+            Cause::Closed(_, peer) => *peer != runtime().job().rank(),
+            Cause::Other(error) => is_secondhand(&**error),
+        }
+    }
+}
+
+/// The error, and then its sources.
+pub(crate) fn chain<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+pub(crate) fn is_secondhand(error: &(dyn std::error::Error + 'static)) -> bool {
+    chain(error).any(|it| it.downcast_ref::<Error>().is_some_and(Error::is_from_another_rank))
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::other(error)
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.0.0, self.0.1)
+        match &*self.0 {
+            Cause::Call(call, error) => write!(f, "{call}: {error}"),
+            Cause::Closed(call, peer) => write!(
+                f,
+                "{call}: rank {peer} has dropped its end of the channel. \
+                 Keep both ends for as long as there are messages."
+            ),
+            Cause::Other(error) => fmt::Display::fmt(error, f),
+        }
     }
 }
 
@@ -68,7 +137,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.get_ref()?.source()
+    }
+}
 
 /// A public function, and where the program called it.
 #[derive(Clone, Copy, Debug)]
@@ -108,7 +181,16 @@ impl Call {
         if error.kind() == inner::ErrorKind::Peer {
             process::end_job(self, &error);
         }
-        Error(Box::new((self, error)))
+        Error(Arc::new(Cause::Call(self, error)))
+    }
+
+    #[cold]
+    pub fn closed_by(self, peer: usize) -> Error {
+        let error = Error(Arc::new(Cause::Closed(self, peer)));
+        if error.is_from_another_rank() {
+            crate::process::suspect_a_peer();
+        }
+        error
     }
 }
 

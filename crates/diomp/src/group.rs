@@ -5,6 +5,7 @@ use crate::error::{Call, call, check_rank};
 use crate::process::runtime;
 use diomp_runtime::{self as inner, Member, Runtime, process};
 use diomp_trace::{Activity, Kind, span};
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -64,13 +65,29 @@ impl Group {
 
     /// The group of these ranks of the world. Collective over them, with the same list. Other ranks
     /// may call it, and get `None` at once.
+    ///
+    /// A rank that does not exist or is listed twice fails the call on all members. Members whose lists
+    /// otherwise name different ranks are making different groups, and wait for the rest of each.
     #[track_caller]
     pub fn create(ranks: &[usize]) -> Result<Option<Self>> {
         Self::make("Group::create", |runtime| {
             runtime.job().check_launcher()?;
-            let members =
-                ranks.iter().map(|rank| check_rank(runtime, *rank).map(Member::whole_rank));
-            runtime.groups().create(members.collect::<inner::Result<_>>()?, Ok(()))
+            // The others may have a sound list, so a member with a bad one still meets them.
+            let (mut members, mut seen, mut own_check) = (Vec::new(), HashSet::new(), Ok(()));
+            for &rank in ranks {
+                let member = check_rank(runtime, rank).and_then(|member| match seen.insert(rank) {
+                    true => Ok(Member::whole_rank(member)),
+                    false => Err(inner::Error::argument(
+                        format!("rank {rank} is in the list twice"),
+                        "List each rank once",
+                    )),
+                });
+                own_check = own_check.and(member.map(|member| members.push(member)));
+            }
+            if members.is_empty() {
+                own_check.clone()?;
+            }
+            runtime.groups().create(members, own_check)
         })
     }
 

@@ -16,7 +16,7 @@
 //!
 //! The runtime is linked into the program, which needs neither LLVM nor `libdiomp.so`. It joins its
 //! job before `main`: alone, or under `diomp run`, `mpiexec`, `mpirun` or `srun`. The `DIOMP_*`
-//! settings apply as they do to C.
+//! settings apply as they do to C. It needs Linux with glibc.
 //!
 //! # Reaching other ranks
 //!
@@ -46,8 +46,12 @@
 //!   failure is an [`Error`], and [`run`] makes it the job's one message.
 //! - **With several ranks, a panic on any thread ends the job** at once, with status 101. To unwind
 //!   instead, set a panic hook of your own. One rank panics as any Rust program does.
-//! - **A process has one runtime.** It ends with a message if it also loads `libdiomp.so`.
+//! - **A process has one runtime.** It ends with a message if it also loads `libdiomp.so`, or a
+//!   second library or release that has this crate.
 #![deny(missing_docs)]
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+compile_error!("diomp needs Linux with glibc. Build for a target such as x86_64-unknown-linux-gnu");
 
 mod allocation;
 mod atomics;
@@ -84,7 +88,9 @@ pub use reduction::{Number, Op};
 pub use remote::{Remote, Strides};
 pub use scope::{Request, Scope, scope};
 pub use signals::Signals;
-pub use tiled::{Accesses, Reads, Rows, RowsMut, Tiled, Writes, for_each_tile};
+pub use tiled::{
+    Accesses, Reads, Rows, RowsMut, Tiled, TiledError, Writes, for_each_tile, try_for_each_tile,
+};
 pub use view::{View, ViewMut};
 
 #[cfg(doctest)]

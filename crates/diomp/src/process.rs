@@ -1,20 +1,26 @@
 //! The crate's part in the runtime's life: the start before `main`, panics, errors and the exit.
 
-use crate::{Error, Group, world};
+use crate::error::{chain, is_secondhand};
+use crate::{Group, world};
 use diomp_runtime::{Host, Runtime, process};
 use diomp_smart::{Team, core_count};
+use parking_lot::Mutex;
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::ffi::{c_int, c_void};
 use std::fmt::{Display, Write as _};
 use std::io::Write as _;
 use std::panic::PanicHookInfo;
 use std::sync::{Once, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const FAILED: c_int = 1;
 /// As Rust's own.
 pub(crate) const PANICKED: c_int = 101;
 const LONGEST_FLUSH: Duration = Duration::from_millis(100);
+/// Less than a secondhand error waits, since a failure after a stream's end may be a first cause.
+const PEERS_TURN: Duration = Duration::from_millis(500);
+
+static PEERS_TURN_ENDS: Mutex<Option<Instant>> = Mutex::new(None);
 
 const RUST: Host = Host {
     default_device: || None,
@@ -77,6 +83,9 @@ fn stay_loaded() {
 /// Has the rank end ahead of whatever has so far asked to be called at exit.
 pub(crate) fn end_before_present_handlers() {
     extern "C" fn at_exit(status: c_int, _: *mut c_void) {
+        if status & 0xff != 0 {
+            let_peers_speak();
+        }
         process::at_exit(status, || {}, || Ok(()));
     }
     process::before_exit(at_exit);
@@ -84,6 +93,17 @@ pub(crate) fn end_before_present_handlers() {
 
 pub(crate) fn has_peers() -> bool {
     process::started().is_some_and(|runtime| runtime.job().size() > 1)
+}
+
+/// A peer has dropped its end of a channel, perhaps on its way to report a failure.
+pub(crate) fn suspect_a_peer() {
+    *PEERS_TURN_ENDS.lock() = Some(Instant::now() + PEERS_TURN);
+}
+
+/// This rank's failure may only be an `unwrap` of that, or the like.
+fn let_peers_speak() {
+    let end = *PEERS_TURN_ENDS.lock();
+    end.inspect(|end| std::thread::sleep(end.saturating_duration_since(Instant::now())));
 }
 
 fn end_for_panic(panic: &PanicHookInfo) -> ! {
@@ -100,7 +120,15 @@ pub(crate) fn end(what: &dyn Display, is_secondhand: bool, status: c_int) -> ! {
     let (flushed, wait) = mpsc::channel();
     let _ = std::thread::Builder::new().spawn(move || flushed.send(std::io::stdout().flush()));
     let _ = wait.recv_timeout(LONGEST_FLUSH);
+    if !is_secondhand {
+        let_peers_speak();
+    }
     process::end_job_saying(what, is_secondhand, status)
+}
+
+pub(crate) fn end_for_error(error: &(dyn std::error::Error + 'static)) -> ! {
+    let causes: Vec<_> = chain(error).map(ToString::to_string).collect();
+    end(&causes.join(": "), is_secondhand(error), FAILED)
 }
 
 /// Runs a rank's program with [`world`]. If that fails, the job ends with status 1 and one message,
@@ -118,11 +146,7 @@ pub(crate) fn end(what: &dyn Display, is_secondhand: bool, status: c_int) -> ! {
 /// ```
 #[track_caller]
 pub fn run(program: impl FnOnce(&'static Group) -> Result<(), Box<dyn std::error::Error>>) {
-    let Err(error) = program(world()) else { return };
-    let causes = || std::iter::successors(Some(&*error), |error| error.source());
-    let is_secondhand =
-        causes().any(|it| it.downcast_ref::<Error>().is_some_and(Error::is_from_another_rank));
-    end(&causes().map(ToString::to_string).collect::<Vec<_>>().join(": "), is_secondhand, FAILED)
+    program(world()).unwrap_or_else(|error| end_for_error(&*error))
 }
 
 /// Ends the whole job with status 1. Of all the ranks that fail, the first prints its `message`.

@@ -1,7 +1,7 @@
 //! The time within which transfers and non-blocking collectives complete.
 
 use crate::error::{Call, call};
-use crate::process::{PANICKED, end, has_peers};
+use crate::process::{PANICKED, end, end_for_error, has_peers};
 use crate::{Error, Result};
 use diomp_runtime::{self as inner, Runtime};
 use parking_lot::Mutex;
@@ -83,7 +83,7 @@ fn complete(requests: &Requests, call: Call, failure: Option<Failure>) -> Result
 
 fn wait_for_all(requests: Vec<(usize, Call)>, failure: Option<Failure>) -> Result<()> {
     match failure.filter(|_| has_peers()) {
-        Some(Failure::Error(error)) => end(error, error.is_from_another_rank(), 1),
+        Some(Failure::Error(error)) => end_for_error(error),
         Some(Failure::Panic) => {
             end(&format_args!("{}: a panic left it unfinished", requests[0].1), false, PANICKED)
         }

@@ -99,7 +99,7 @@ fn tiled_loops_move_only_what_they_need_and_keep_to_the_cap() {
 
 #[test]
 fn a_failure_ends_the_job_with_one_message() {
-    const ENDINGS: [(&str, i32, &[&str]); 11] = [
+    const ENDINGS: [(&str, i32, &[&str]); 15] = [
         ("panic", 101, &["rank 2: panicked at ", "endings.rs:", "the grid is inside out"]),
         ("all_panic", 101, &["the grid is inside out"]),
         ("unwind", 101, &["rank 2 exited with status 101"]),
@@ -115,6 +115,10 @@ fn a_failure_ends_the_job_with_one_message() {
             &["called a constructor of global memory", "rank 2 called ompx_allreduce"],
         ),
         ("other_buffer", 1, &["rank 2 called Global::share on the job's allocation number 2"]),
+        ("share_collective", 1, &["rank 2: the table is empty"]),
+        ("closed_error", 1, &["rank 2: no input"]),
+        ("closed_unwrap", 1, &["rank 2: no input"]),
+        ("closed_only", 1, &["Receiver::recv at ", "has dropped its end"]),
     ];
     let end = |route, name: &str| {
         cases().on(route, 3).env("RUST_BACKTRACE", "0").args(["host", name]).run()
@@ -135,9 +139,18 @@ fn a_failure_ends_the_job_with_one_message() {
         "{outcome}"
     );
 
+    end(Route::Shared, "share_collective").failure(&["rank 2: the table is empty"]);
+    let closed = end(Route::Shared, "closed_main");
+    assert!(["no input", "rank 2 exited"].iter().all(|it| closed.stderr.contains(it)), "{closed}");
+
     let usual = cases().bare().env("RUST_BACKTRACE", "0").args(["host", "all_panic"]).run();
     assert!(usual.stderr.contains("thread 'main'") && usual.status.code() == Some(101), "{usual}");
     cases().ranks(2).env("DIOMP_TIMEOUT", "soon").run().failure(&["DIOMP_TIMEOUT"]);
+}
+
+#[test]
+fn a_thread_that_waits_with_a_timeout_may_yet_end_a_wait() {
+    pass(cases().ranks(2), "host", &["timeout"]);
 }
 
 #[test]

@@ -64,9 +64,10 @@ fn check_no_other_runtime() -> Result<()> {
         return Ok(());
     }
     let error = Error::argument(
-        "this process has two copies of the runtime: libdiomp.so has one, and so has each \
-         release of the Rust crate `diomp`",
-        "Keep one of them; Rust that shares a process with libdiomp.so can call diomp.h",
+        "this process has two copies of the runtime: each file of libdiomp.so has one, and so has \
+         each program or library that links the Rust crate `diomp`, for each release of it",
+        "Load one libdiomp.so and call it through diomp.h, or link one release of the crate into \
+         just one program or library",
     );
     // This copy cannot ask the others who reports.
     let is_later = |name| std::env::var_os(name).is_some_and(|rank| rank != "0");

@@ -18,8 +18,15 @@ const LINE: usize = 64;
 const NEAR_BATCH: (usize, usize) = (32 << 10, 16);
 const FAR_BATCH: (usize, usize) = (512 << 10, 64);
 
-/// The sender's signal, which counts the slots that it has been given back. Those of slots follow.
+/// The sender's signal, which counts the slots that it has been given back.
 pub(super) const CREDITS: usize = 0;
+/// Raised to 1 when the receiver is dropped.
+pub(super) const RECEIVER_GONE: usize = LINE;
+/// Raised when the sender is dropped, to one more than it has sent, since it may overtake those.
+pub(super) const SENDER_GONE: usize = LINE + 8;
+
+/// A signal, and the value of it that says that a wait is in vain.
+pub(super) type Closing = (usize, u64);
 
 #[derive(Clone, Copy)]
 pub(super) struct Layout {
@@ -45,7 +52,7 @@ impl Layout {
     }
 
     pub fn signal_bytes(self) -> usize {
-        (self.slots + 1) * LINE
+        signal_of(self.slots)
     }
 
     #[inline]
@@ -61,7 +68,7 @@ impl Layout {
 
 #[inline]
 pub(super) fn signal_of(slot: usize) -> usize {
-    (slot + 1) * LINE
+    (slot + 2) * LINE
 }
 
 pub(super) struct Link {
@@ -115,26 +122,61 @@ impl Link {
 
     /// Waits until that is above `value`, and returns it. `missing` is followed by the peer's rank.
     #[inline]
-    pub fn wait_above(&self, call: Call, offset: usize, value: u64, missing: &str) -> Result<u64> {
+    pub fn wait_above(
+        &self,
+        call: Call,
+        (offset, value): (usize, u64),
+        closing: Closing,
+        missing: &str,
+    ) -> Result<u64> {
         match self.read(offset) {
             now if now > value && self.direct.is_some() => Ok(now),
-            _ => self.wait(call, offset, value, missing),
+            _ => self.wait(call, (offset, value), closing, missing),
         }
     }
 
-    fn wait(&self, call: Call, offset: usize, value: u64, missing: &str) -> Result<u64> {
-        call.run(|runtime| {
+    #[inline]
+    pub fn is_closed(&self, (offset, value): Closing) -> bool {
+        self.read(offset) == value
+    }
+
+    fn wait(
+        &self,
+        call: Call,
+        (offset, value): (usize, u64),
+        closing: Closing,
+        missing: &str,
+    ) -> Result<u64> {
+        let now = call.run(|runtime| {
             let (job, party) = (runtime.job(), Party::Rank(self.peer as u32));
             let _span = span(|| Activity { party, ..Activity::new(Kind::Wait, call.name) });
             let (missing, mut now) = (|| format!("{missing} rank {}", self.peer), 0);
             job.network().inspect(|network| network.rounds.wait());
             let has_risen = || {
                 now = self.read(offset);
-                Ok(now > value)
+                Ok(now > value || self.is_closed(closing))
             };
             job.wait_for_any_rank(call.name, Some(job.bell()), || false, missing, has_risen)?;
             Ok(now)
-        })
+        })?;
+        if now > value { Ok(now) } else { Err(call.closed_by(self.peer)) }
+    }
+
+    /// Tells the peer that this end is gone, unless this is a forked child's copy of it.
+    pub fn close(&self, (offset, value): Closing) {
+        if !inner::process::started().is_some_and(|runtime| std::ptr::eq(runtime, self.runtime)) {
+            return;
+        }
+        // If that fails the job is ending, and the cause is not to be lost to a message from here.
+        let _ = match self.direct {
+            Some(_) => self.raise(Call::new("drop"), offset, value).ok(),
+            // SAFETY: it has no source.
+            None => unsafe {
+                let (put, signal) =
+                    (((self.slots.address, 0), 0, 0), self.signals.address + offset);
+                self.runtime.put_signal_at(self.peer as i32, put, signal, value).ok()
+            },
+        };
     }
 
     /// Adds to the peer's signal at `offset`, after whatever this thread has stored in its slots.

@@ -1,6 +1,6 @@
 //! The end that writes slots.
 
-use super::link::{CREDITS, Link, signal_of};
+use super::link::{CREDITS, Link, RECEIVER_GONE, SENDER_GONE, signal_of};
 use crate::error::{Call, misfit};
 use crate::scope::fence;
 use crate::{Pod, Result, View, ViewMut};
@@ -10,7 +10,8 @@ use std::marker::PhantomData;
 
 /// The sending end of a [`Channel`](crate::Channel).
 ///
-/// Dropping it tells the receiver nothing. To end a stream, send an empty message.
+/// Dropping it ends the stream: the receiver gets all that was sent, and then
+/// [`ErrorKind::Closed`](crate::ErrorKind::Closed).
 #[derive(Debug)]
 pub struct Sender<T> {
     link: Link,
@@ -25,6 +26,12 @@ pub struct Sender<T> {
     elements: PhantomData<T>,
 }
 
+impl<T> Drop for Sender<T> {
+    fn drop(&mut self) {
+        self.link.close((SENDER_GONE, self.sent + 1));
+    }
+}
+
 impl<T: Pod> Sender<T> {
     pub(super) fn new(link: Link, capacity: usize, staging: usize) -> Self {
         Self { link, capacity, staging, next_slot: 0, sent: 0, credits: 0, elements: PhantomData }
@@ -37,6 +44,9 @@ impl<T: Pod> Sender<T> {
 
     /// Sends a copy of `message`, which is free to change on return. It waits only while the
     /// receiver is more than the channel's depth behind.
+    ///
+    /// If the receiver has been dropped, messages are lost, and a send that would wait fails with
+    /// [`ErrorKind::Closed`](crate::ErrorKind::Closed).
     #[inline]
     #[track_caller]
     pub fn send<'m>(&mut self, message: impl Into<View<'m, T>>) -> Result<()> {
@@ -90,7 +100,8 @@ impl<T: Pod> Sender<T> {
             return Err(call.fail(misfit(cause, "Send it in parts, or raise the capacity")));
         }
         if self.sent - self.credits == link.layout.slots as u64 {
-            self.credits = link.wait_above(call, CREDITS, self.credits, "room at")?;
+            self.credits =
+                link.wait_above(call, (CREDITS, self.credits), (RECEIVER_GONE, 1), "room at")?;
         }
         let ring = link.direct.map_or(link.slots.address + self.staging, |direct| direct.slots);
         let address = ring + link.layout.offset(self.next_slot);

@@ -170,19 +170,53 @@ pub fn for_each_tile<A: Accesses>(
     accesses: A,
     mut body: impl for<'tile> FnMut(Range<usize>, A::Tile<'tile>),
 ) -> Result<()> {
+    run(Call::new("for_each_tile"), rows, accesses, |rows, tile| {
+        body(rows, tile);
+        Ok(())
+    })
+}
+
+/// As [`for_each_tile`], but it stops at the first error of `body`, and returns that.
+///
+/// What was written until then stays, also in the failed tile. Elements that this tile was to
+/// [`overwrite`](Tiled::overwrite) and did not are left with arbitrary values.
+///
+/// ```
+/// use std::io::Write;
+///
+/// let (mut bytes, mut out) = (diomp::Tiled::new(diomp::Device::Cpu, vec![1, 2], 1)?, Vec::new());
+/// diomp::try_for_each_tile(0..2, bytes.read(0), |_, bytes| Ok(out.write_all(bytes.as_slice())?))?;
+/// assert_eq!(out, [1, 2]);
+/// # diomp::Result::Ok(())
+/// ```
+#[track_caller]
+pub fn try_for_each_tile<A: Accesses>(
+    rows: Range<usize>,
+    accesses: A,
+    body: impl for<'tile> FnMut(Range<usize>, A::Tile<'tile>) -> Result<()>,
+) -> Result<()> {
+    run(Call::new("try_for_each_tile"), rows, accesses, body)
+}
+
+fn run<A: Accesses>(
+    call: Call,
+    rows: Range<usize>,
+    accesses: A,
+    mut body: impl for<'tile> FnMut(Range<usize>, A::Tile<'tile>) -> Result<()>,
+) -> Result<()> {
     let mut declared = Vec::new();
     accesses.declare(&mut declared);
-    run(Call::new("for_each_tile"), rows, &declared, &mut |rows, shifts| {
+    run_declared(call, rows, &declared, &mut |rows, shifts| {
         // SAFETY: the windows stay until `body` returns, and it cannot keep the slices.
         body(rows.clone(), unsafe { accesses.tile(&rows, shifts) })
     })
 }
 
-fn run(
+fn run_declared(
     call: Call,
     rows: Range<usize>,
     declared: &[Declared],
-    body: &mut dyn FnMut(Range<usize>, &Shifts),
+    body: &mut dyn FnMut(Range<usize>, &Shifts) -> Result<()>,
 ) -> Result<()> {
     let affine = |constant| Affine { constant, ..Affine::default() };
     let (first, last) = (affine(rows.start as i64), affine((rows.end as i64).wrapping_sub(1)));
@@ -206,7 +240,7 @@ fn run(
         let site = diomp_trace::Site::line(|| call.line());
         let _span = span(|| Activity { site, ..Activity::new(Kind::Kernel, "tile") });
         crate::process::runtime().stats().add(Counter::Kernels, 1);
-        body(part, &Shifts(tile.shifts));
+        body(part, &Shifts(tile.shifts))?;
     }
     running.is_finished = true;
     Ok(())

@@ -1,9 +1,11 @@
 //! Data that may be larger than the device, which holds only the rows that a loop needs.
 
 mod access;
+mod error;
 mod rows;
 
-pub use access::{Accesses, Reads, Writes, for_each_tile};
+pub use access::{Accesses, Reads, Writes, for_each_tile, try_for_each_tile};
+pub use error::TiledError;
 pub use rows::{Rows, RowsMut};
 
 use crate::error::{Call, call, misfit, within};
@@ -32,16 +34,21 @@ pub struct Tiled<T> {
 impl<T: Pod> Tiled<T> {
     /// Takes `elements` as rows of `width`. Nothing moves yet.
     ///
-    /// Rust closures run only on [`Device::Cpu`], and any other `device` is an error.
+    /// Rust closures run only on [`Device::Cpu`], and any other `device` is an error, also one from
+    /// [`Device::own_gpu`]. An error gives `elements` back.
     #[track_caller]
-    pub fn new(device: Device, mut elements: Vec<T>, width: usize) -> Result<Self> {
+    pub fn new(
+        device: Device,
+        mut elements: Vec<T>,
+        width: usize,
+    ) -> std::result::Result<Self, TiledError<T>> {
         let call = Call::new("Tiled::new");
-        call.run(|runtime| {
+        let (len, address) = (elements.len(), elements.as_mut_ptr() as usize);
+        let section = call.run(|runtime| {
             if device != Device::Cpu {
                 let cause = format!("Rust closures run only on the CPU device, not on {device}");
                 return Err(Error::argument(cause, "Use Device::Cpu"));
             }
-            let (len, address) = (elements.len(), elements.as_mut_ptr() as usize);
             if width == 0 || !len.is_multiple_of(width) {
                 let cause = format!("{len} elements are no whole number of rows of {width}");
                 return Err(misfit(cause, "Check the width"));
@@ -51,8 +58,12 @@ impl<T: Pod> Tiled<T> {
             let label = call.label(&format!("Tiled<{}>", std::any::type_name::<T>()));
             // SAFETY: the vector is not freed or moved before the section ends.
             let begin = || unsafe { smart.begin(host, address, size_of::<T>(), label, None) };
-            Ok(Self { section: (len > 0).then(begin), home: elements, address, width })
-        })
+            Ok((len > 0).then(begin))
+        });
+        match section {
+            Ok(section) => Ok(Self { section, home: elements, address, width }),
+            Err(error) => Err(TiledError { error, elements }),
+        }
     }
 
     /// The number of rows.

@@ -1,5 +1,5 @@
 use crate::{refused, ring};
-use diomp::ErrorKind::{Argument, Range};
+use diomp::ErrorKind::{Argument, Closed, Range};
 use diomp::{Buffer, Channel, Device, Result, world};
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ pub fn all(device: Device) -> Result<()> {
     }
     the_depth_fits_unreceived(device)?;
     a_chain_has_ends(device)?;
+    a_dropped_end_closes_it(device)?;
     if !matches!(device, Device::Gpu(_)) {
         messages_are_packed_in_place(device)?;
     }
@@ -78,6 +79,24 @@ fn a_chain_has_ends(device: Device) -> Result<()> {
         assert_eq!(before, [round + rank]);
         sender.as_mut().map_or(Ok(()), |sender| sender.send(&[before[0] + 1]))?;
     }
+    Ok(())
+}
+
+fn a_dropped_end_closes_it(device: Device) -> Result<()> {
+    let [rank, .., previous] = ring();
+    // The last fills the ring, with messages that the news of the drop can overtake.
+    for (capacity, count) in [(1, 0), (1, 3), (200_000, 3)] {
+        let (mut sender, mut receiver) = Channel::new(capacity).on(device).ring(1)?;
+        (0..count).try_for_each(|number| sender.send(&message(rank, number, capacity)))?;
+        drop(sender);
+        for number in 0..count {
+            assert!(receiver.recv()?.to_vec()? == message(previous, number, capacity));
+        }
+        refused(receiver.recv(), Closed, "has dropped its end");
+        refused(receiver.try_recv(), Closed, "has dropped its end");
+    }
+    let (mut sender, _) = Channel::new(1).on(device).ring(1)?;
+    refused((0..1000).try_for_each(|_| sender.send(&[0u8])), Closed, "has dropped its end");
     Ok(())
 }
 

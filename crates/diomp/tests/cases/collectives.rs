@@ -124,6 +124,10 @@ fn mistakes() -> Result<()> {
     refused(world().allreduce_one(1.0, Op::Xor), Argument, "not an integer type");
     refused(world().split(usize::MAX, 0), Argument, "too large");
     refused(Group::create(&[1 << 32]), Argument, "there is no rank 4294967296");
+    for (extra, words) in [(99, "there is no rank 99"), (0, "twice")] {
+        let list: Vec<_> = (0..ranks).chain((rank == ranks - 1).then_some(extra)).collect();
+        refused(Group::create(&list), Argument, words);
+    }
     if ranks > 1 {
         let mut odd = vec![0; ranks + 1];
         refused(world().alltoall(&odd.clone(), &mut odd), Range, "the source has");

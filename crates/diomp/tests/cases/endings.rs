@@ -1,14 +1,61 @@
 //! Ways for a job to fail. The last rank is at fault, while it holds what the others wait on.
 
 use crate::ring;
-use diomp::{Channel, Device, Global, Op, Result, Signals, world};
+use diomp::{Channel, Device, Error, Global, Op, Result, Signals, world};
+use std::time::Duration;
+
+/// How long the rank at fault takes to get to its report.
+const CLEAN_UP: Duration = Duration::from_millis(50);
+
+fn after_a_drop(
+    name: &str,
+    is_last: bool,
+    mut ends: (diomp::Sender<u8>, diomp::Receiver<u8>),
+) -> Result<()> {
+    let result = if is_last { Err(Error::other("no input")) } else { ends.1.recv().map(drop) };
+    drop(ends);
+    if is_last {
+        std::thread::sleep(CLEAN_UP);
+    }
+    match name {
+        "closed_main" => return result,
+        "closed_unwrap" if !is_last => result.unwrap(),
+        "closed_only" if is_last => {}
+        _ => diomp::run(|_| Ok(result?)),
+    }
+    Ok(())
+}
+
+/// Rank 0 outlives the others, and waits for a thread of its own for longer than a stall lasts.
+pub fn a_timeout_is_no_stall() -> Result<()> {
+    let (mut sender, mut receiver) = Channel::<u8>::new(1).ring(0)?;
+    if world().rank() > 0 {
+        return Ok(());
+    }
+    let (_silent, never) = std::sync::mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        never.recv_timeout(Duration::from_millis(1500)).unwrap_err();
+        sender.send(&[1])
+    });
+    receiver.recv().map(drop)
+}
 
 pub fn run(name: &str) -> Result<()> {
     let [rank, ranks, ..] = ring();
     let is_last = rank == ranks - 1;
     let (mut global, mut other) =
         (Global::<u8>::zeroed(Device::Host, 1)?, Global::<u8>::zeroed(Device::Host, 1)?);
-    let (_sender, mut receiver) = Channel::<u8>::new(1).ring(1)?;
+    let (sender, mut receiver) = Channel::<u8>::new(1).ring(1)?;
+    if name.starts_with("closed_") {
+        return after_a_drop(name, is_last, (sender, receiver));
+    }
+    // Unless it is dropped, only the end of the job ends a wait for it.
+    let _sender = if name == "unwind" {
+        Some(sender)
+    } else {
+        std::mem::forget(sender);
+        None
+    };
     let mut fail_or_wait = || {
         if is_last {
             diomp::View::from(&[0u8]).slice(5..9).map(drop)
@@ -39,6 +86,17 @@ pub fn run(name: &str) -> Result<()> {
         "main_error" => fail_or_wait(),
         "share_error" => {
             diomp::run(|_| Ok(global.share(|_| fail_or_wait())?));
+            Ok(())
+        }
+        "share_collective" => {
+            diomp::run(|_| {
+                let shared = global.share(|_| match is_last {
+                    true => Err(Error::other("the table is empty")),
+                    false => world().barrier(),
+                });
+                std::thread::sleep(CLEAN_UP);
+                Ok(shared?)
+            });
             Ok(())
         }
         "request_error" => diomp::scope(|scope| {

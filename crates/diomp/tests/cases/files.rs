@@ -9,6 +9,8 @@ pub fn all(device: Device) -> Result<()> {
     if world().rank() == 0 {
         arrays(device)?;
         images(device)?;
+        elements_span_whole_axes(device)?;
+        a_load_checks_the_shape(device)?;
     }
     Ok(())
 }
@@ -50,6 +52,64 @@ fn arrays(device: Device) -> Result<()> {
     std::fs::write("bases", ">one\nAC\nGT\n").unwrap();
     let bases = DataFile::new("bases").format(Format::Fasta).load::<u8>(device)?.0;
     assert_eq!(bases.to_vec()?, b"ACGT");
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+struct Three<T>([T; 3]);
+
+// SAFETY: it is an array of `T`.
+unsafe impl<T: diomp::Pod> bytemuck::Zeroable for Three<T> {}
+// SAFETY: as above.
+unsafe impl<T: diomp::Pod> diomp::Pod for Three<T> {}
+
+fn elements_span_whole_axes(device: Device) -> Result<()> {
+    let (png, npy, wrong) =
+        (DataFile::new("typed.png"), DataFile::new("typed.npy"), "wrongly typed");
+    for channels in [1, 4] {
+        png.clone().shape(&[2, 3, channels]).store(&vec![0u8; 6 * channels])?;
+        refused(png.load::<[u8; 3]>(device), Argument, wrong);
+        refused(png.metadata::<Three<u8>>(), Argument, wrong);
+        refused(png.load_into(&mut vec![[0u8; 3]; 2 * channels]), Argument, wrong);
+    }
+    assert_eq!(png.load::<[u8; 4]>(device)?.0.len(), 6);
+    refused(png.load::<[f32; 3]>(device), Argument, wrong);
+    refused(png.load::<[u16; 2]>(device), Argument, wrong);
+    refused(png.clone().shape(&[2, 3, 4]).store(&[[0u8; 3]; 8]), Argument, wrong);
+    refused(png.clone().shape(&[2, 3, 4]).store(&[Three([0u8; 3]); 8]), Argument, wrong);
+    refused(png.store(&[[0u8; 3]; 8]), Argument, "needs a width");
+
+    npy.store(&[[1.5f32; 3]; 4])?;
+    assert_eq!(npy.metadata::<f32>()?.shape(), [4, 3]);
+    assert_eq!(npy.load::<[f32; 3]>(device)?.0.to_vec()?, [[1.5; 3]; 4]);
+    assert_eq!(npy.clone().offset(12).metadata::<Three<f32>>()?.count(), 3);
+    refused(npy.load::<[f64; 3]>(device), Argument, wrong);
+    refused(npy.load::<Three<f64>>(device), Argument, wrong);
+    refused(npy.load::<[i32; 3]>(device), Argument, wrong);
+    refused(npy.load::<[f32; 2]>(device), Argument, wrong);
+    refused(npy.clone().shape(&[6, 2]).store(&[[0f32; 3]; 4]), Argument, wrong);
+    npy.clone().shape(&[4]).store(&[[[0u16; 3]; 2]; 4])?;
+    assert_eq!(npy.metadata::<u16>()?.shape(), [4, 2, 3]);
+    npy.store(&[Three([7u8; 3]); 2])?;
+    assert_eq!(npy.load::<Three<u8>>(device)?.1.shape(), [2]);
+    Ok(())
+}
+
+fn a_load_checks_the_shape(device: Device) -> Result<()> {
+    let npy = |shape: &[usize]| DataFile::new("shaped.npy").shape(shape);
+    let (raw, mut six) = (|shape: &[usize]| DataFile::new("shaped").shape(shape), [0u8; 6]);
+    npy(&[2, 3]).store(&six)?;
+    npy(&[2, 3]).load_into(&mut six)?;
+    npy(&[2]).load::<[u8; 3]>(device)?;
+    refused(npy(&[2]).load::<u8>(device), Range, "expected the shape [2], but found [2, 3]");
+    refused(npy(&[3, 2]).load_into(&mut six), Range, "expected the shape [3, 2]");
+    raw(&[2, 3]).store(&six)?;
+    raw(&[3, 2]).load::<u8>(device)?;
+    raw(&[2, 2]).load_into(&mut six[..4])?;
+    refused(raw(&[2, 2]).load::<u8>(device), Range, "is not that of 6 bytes");
+    refused(raw(&[2, 2]).load_into(&mut six), Range, "is not that of 6 bytes");
+    refused(raw(&[2, 2]).store(&six), Range, "is not that of 6 bytes");
     Ok(())
 }
 

@@ -26,6 +26,7 @@ fn main() -> Result<()> {
             "tiles" => tiles::all(),
             "sweeps" => tiles::sweeps(),
             "capped" => memory::under_a_cap(),
+            "timeout" => endings::a_timeout_is_no_stall(),
             ending => endings::run(ending),
         }?;
         if diomp::world().rank() == 0 {

@@ -1,8 +1,8 @@
 //! Run with and without a cap on the device's memory.
 
 use crate::refused;
-use diomp::ErrorKind::{Argument, Range};
-use diomp::{Device, Result, Tiled, for_each_tile};
+use diomp::ErrorKind::{Argument, Other, Range};
+use diomp::{Device, Error, Result, Tiled, for_each_tile, try_for_each_tile};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 const WIDTH: usize = 256;
@@ -10,13 +10,19 @@ const HEIGHT: usize = 200;
 
 pub fn all() -> Result<()> {
     random_steps_match_the_host()?;
-    a_panic_leaves_the_data_usable()?;
+    a_failure_leaves_the_data_usable()?;
     let mut empty = Tiled::<u8>::new(Device::Cpu, Vec::new(), 3)?;
     for_each_tile(0..0, empty.update(), |_, _| unreachable!())?;
     assert!(empty.rows(..)?.is_empty());
     refused(for_each_tile(0..1, empty.read(0), |_, _| ()), Range, "0..1 is not a part of 0..0");
-    refused(Tiled::new(Device::Cpu, vec![0u8; 4], 3), Range, "no whole number of rows");
-    refused(Tiled::new(Device::Gpu(0), vec![0u8; 4], 2), Argument, "only on the CPU device");
+    for (device, width, kind, words) in [
+        (Device::Cpu, 3, Range, "no whole number of rows"),
+        (Device::Gpu(0), 2, Argument, "only on the CPU device"),
+    ] {
+        let failure = Tiled::new(device, vec![7u8; 4], width).unwrap_err();
+        refused(Err::<(), _>(failure.error().clone()), kind, words);
+        assert_eq!(failure.into_vec(), [7; 4]);
+    }
     Ok(())
 }
 
@@ -77,7 +83,7 @@ fn random_steps_match_the_host() -> Result<()> {
     Ok(())
 }
 
-fn a_panic_leaves_the_data_usable() -> Result<()> {
+fn a_failure_leaves_the_data_usable() -> Result<()> {
     let mut tiled = Tiled::new(Device::Cpu, grid(), WIDTH)?;
     let mut expected = grid();
     for _ in 0..10 {
@@ -87,7 +93,12 @@ fn a_panic_leaves_the_data_usable() -> Result<()> {
         };
         catch_unwind(AssertUnwindSafe(|| for_each_tile(0..HEIGHT, tiled.update(), fail)))
             .unwrap_err();
-        expected[0] += 1;
+        let stopped = try_for_each_tile(0..HEIGHT, tiled.update(), |rows, mut tile| {
+            tile[rows.start][0] += 1;
+            Err(Error::other("enough"))
+        });
+        refused(stopped, Other, "enough");
+        expected[0] += 2;
     }
     for_each_tile(0..HEIGHT, tiled.update(), |_, _| ())?;
     assert!(tiled.into_vec() == expected);

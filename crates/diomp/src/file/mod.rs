@@ -1,14 +1,16 @@
 //! Loading and storing arrays and images, straight to and from a device.
 
+mod layout;
+
 use crate::error::{call, misfit};
 use crate::view::element_size;
 use crate::{Buffer, Device, Pod, Result, View, ViewMut};
 use diomp_base::{Counter, Timer, note};
 use diomp_runtime::{self as inner, Error, Runtime};
 use diomp_storage::format::MAX_DIMENSIONS;
-use diomp_storage::{Element, Kind, Load, Location, Meta, Request, Taken, describe};
+use diomp_storage::{Load, Location, Meta, Request, Store, Taken, describe};
 use diomp_trace::{Activity, span};
-use std::any::TypeId;
+use layout::Layout;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -18,9 +20,10 @@ use std::path::{Path, PathBuf};
 pub enum Format {
     /// The bytes as they are in memory. This is what any other extension means.
     Raw,
-    /// A NumPy array (`.npy`). Its type must be that of the elements, if they are numbers.
+    /// A NumPy array (`.npy`). Its type must be that of the elements, if they are numbers or arrays
+    /// of numbers. An element is one of its values or spans its last axes, as `[f32; 3]` does in `(n, 3)`.
     Npy,
-    /// An image (`.png`), as rows of `u8` or of pixels such as `[u8; 3]`.
+    /// An image (`.png`), as rows of `u8` or of pixels with a byte for each channel, such as `[u8; 3]`.
     Png,
     /// An image (`.jpg`, `.jpeg`), likewise.
     Jpeg,
@@ -68,17 +71,15 @@ impl Metadata {
         &self.shape
     }
 
-    fn of<T>(load: &Load) -> inner::Result<Self> {
-        let (meta, size) = (load.meta().unwrap_or_default(), element_size::<T>());
+    fn of<T>(meta: Meta) -> inner::Result<Self> {
+        let size = element_size::<T>();
         if !meta.bytes.is_multiple_of(size) {
             let cause = format!("{} are no whole number of {size}-byte elements", describe(&meta));
             return Err(misfit(cause, "Check the type and the offset, and that the file is whole"));
         }
-        let (count, mut shape) = (meta.bytes / size, meta.extents()?);
-        match shape.len() {
-            0 => shape.push(count),
-            2 if meta.dimensions == 0 => shape.push(1),
-            _ => {}
+        let (count, mut shape) = (meta.bytes / size, layout::extents(&meta)?);
+        if shape.is_empty() {
+            shape.push(count);
         }
         Ok(Self { count, shape })
     }
@@ -104,7 +105,9 @@ impl DataFile {
         Self { offset: Some(bytes), ..self }
     }
 
-    /// Sets the extents to store, as [`Metadata::shape`] gives them. An image needs them.
+    /// Sets the extents, as [`Metadata::shape`] gives them, with or without those that an element spans.
+    /// Storing an image needs them, and a load fails if the file has others. Raw data have none, so
+    /// there they must fit the number of elements that are loaded or stored.
     #[must_use]
     pub fn shape(self, extents: &[usize]) -> Self {
         Self { shape: extents.into(), ..self }
@@ -120,7 +123,7 @@ impl DataFile {
     #[track_caller]
     pub fn metadata<T: Pod>(&self) -> Result<Metadata> {
         self.access::<T, _>("DataFile::metadata", Timer::Load, |runtime, request| {
-            Metadata::of::<T>(&runtime.storage().open(request, true)?)
+            self.check::<T>(&runtime.storage().open(request, true)?)
         })
     }
 
@@ -129,7 +132,7 @@ impl DataFile {
     pub fn load<T: Pod>(&self, device: Device) -> Result<(Buffer<T>, Metadata)> {
         self.access::<T, _>("DataFile::load", Timer::Load, |runtime, request| {
             let load = runtime.storage().open(request, true)?;
-            let metadata = Metadata::of::<T>(&load)?;
+            let metadata = self.check::<T>(&load)?;
             let mut buffer = Buffer::unfilled(runtime, device, metadata.count)?;
             read(runtime, load, (&mut buffer).into()).map(|()| (buffer, metadata))
         })
@@ -140,7 +143,14 @@ impl DataFile {
     pub fn load_into<'d, T: Pod>(&self, destination: impl Into<ViewMut<'d, T>>) -> Result<()> {
         self.access::<T, _>("DataFile::load_into", Timer::Load, |runtime, request| {
             let (load, destination) = (runtime.storage().open(request, false)?, destination.into());
-            load.check_section(destination.as_view().bytes())?;
+            let bytes = destination.as_view().bytes();
+            match load.meta().unwrap_or_default() {
+                meta if layout::extents(&meta)?.is_empty() => {
+                    Layout::of::<T>().check_count(&self.shape, bytes)?
+                }
+                _ => drop(self.check::<T>(&load)?),
+            }
+            load.check_section(bytes)?;
             read(runtime, load, destination)
         })
     }
@@ -150,12 +160,7 @@ impl DataFile {
     pub fn store<'s, T: Pod>(&self, source: impl Into<View<'s, T>>) -> Result<()> {
         self.access::<T, _>("DataFile::store", Timer::Store, |runtime, request| {
             let (store, source) = (runtime.storage().prepare(request)?, source.into());
-            let meta = store.shape(&self.asked()?, Some(source.bytes()))?;
-            if meta.bytes != source.bytes() {
-                let (shape, bytes) = (describe(&meta), source.bytes());
-                let cause = format!("the shape takes {shape}, and the source has {bytes}");
-                return Err(misfit(cause, "Make the shape and the source agree"));
-            }
+            let meta = self.to_store(&store, Layout::of::<T>(), source.bytes())?;
             // SAFETY: it is borrowed, and a store only reads.
             let memory = unsafe { memory(runtime, source) };
             let taken = store.write(memory, &meta, runtime.storage().settings().strategy)?;
@@ -164,15 +169,42 @@ impl DataFile {
         })
     }
 
-    fn asked(&self) -> inner::Result<Meta> {
-        if self.shape.len() > MAX_DIMENSIONS || self.quality == Some(0) {
+    /// Refuses a file that is not of `T`, or not of the shape that was set.
+    fn check<T>(&self, load: &Load) -> inner::Result<Metadata> {
+        let (meta, layout) = (load.meta().unwrap_or_default(), Layout::of::<T>());
+        let whole = Meta { bytes: meta.bytes + self.offset.unwrap_or(0) as usize, ..meta };
+        match layout::extents(&meta)?.is_empty() {
+            true => layout.check_count(&self.shape, meta.bytes)?,
+            false => layout.check_file(&whole, &self.shape)?,
+        }
+        Metadata::of::<T>(meta)
+    }
+
+    fn to_store(&self, store: &Store, layout: Layout, bytes: usize) -> inner::Result<Meta> {
+        let shaped = |shape: &[usize]| store.shape(&self.asked(shape)?, Some(bytes));
+        if store.is_raw() {
+            return layout.check_count(&self.shape, bytes).and_then(|()| shaped(&self.shape));
+        }
+        let mut meta = shaped(&layout.in_full(&self.shape, bytes))?;
+        if self.shape.is_empty() && meta.dimensions == 1 {
+            meta = shaped(&layout.in_full(&[bytes / layout.size], bytes))?;
+        }
+        if meta.bytes != bytes {
+            let cause = format!("the shape takes {}, and the source has {bytes}", describe(&meta));
+            return Err(misfit(cause, "Make the shape and the source agree"));
+        }
+        layout.check_file(&meta, &[]).map(|()| meta)
+    }
+
+    fn asked(&self, shape: &[usize]) -> inner::Result<Meta> {
+        if shape.len() > MAX_DIMENSIONS || self.quality == Some(0) {
             let remedy =
                 format!("Give up to {MAX_DIMENSIONS} extents, and a quality from 1 to 100");
             return Err(Error::argument("the shape or the quality is out of range", remedy));
         }
-        let (dimensions, quality) = (self.shape.len() as i64, self.quality.unwrap_or(0).into());
+        let (dimensions, quality) = (shape.len() as i64, self.quality.unwrap_or(0).into());
         let mut meta = Meta { dimensions, quality, ..Meta::default() };
-        for (field, extent) in meta.shape.iter_mut().zip(&self.shape) {
+        for (field, extent) in meta.shape.iter_mut().zip(shape) {
             *field = (*extent).try_into().unwrap_or(i64::MAX);
         }
         Ok(meta)
@@ -190,8 +222,12 @@ impl DataFile {
             let location = Location::parse(self.location.as_os_str().as_bytes())?;
             diomp_trace::annotate(|| location.to_string());
             let driver = self.format.map(|format| format.driver().into());
-            let request =
-                Request { location, driver, element: element::<T>(), offset: self.offset };
+            let request = Request {
+                location,
+                driver,
+                element: Layout::of::<T>().element,
+                offset: self.offset,
+            };
             let result = runtime.stats().time(timer, || work(runtime, &request));
             result.map_err(|error| error.about(&request.location))
         })
@@ -216,19 +252,6 @@ impl Format {
             Self::Fasta => "fasta",
         }
     }
-}
-
-fn element<T: Pod>() -> Element {
-    macro_rules! is_any {
-        ($($type:ty),*) => { [$(TypeId::of::<$type>()),*].contains(&TypeId::of::<T>()) };
-    }
-    let kind = match () {
-        _ if is_any!(i8, i16, i32, i64, isize) => Kind::Signed,
-        _ if is_any!(u8, u16, u32, u64, usize) => Kind::Unsigned,
-        _ if is_any!(f32, f64) => Kind::Float,
-        _ => Kind::Other,
-    };
-    Element { kind, size: element_size::<T>() }
 }
 
 /// # Safety
