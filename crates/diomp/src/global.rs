@@ -2,9 +2,8 @@
 
 use crate::allocation::Parts;
 use crate::error::{Call, call};
-use crate::process::end_for_error;
 use crate::view::owner_of_elements;
-use crate::{Device, Error, Pod, Remote, Result, Scope, Strides, View, ViewMut};
+use crate::{Device, Pod, Remote, Result, Scope, Strides, View, ViewMut};
 use diomp_ccl::Work;
 use diomp_net::network::{Done, ticket};
 use diomp_runtime::{self as inner, Name, Runtime, process};
@@ -50,7 +49,8 @@ impl<T: Pod> Global<T> {
     /// world: it waits for all ranks to begin, and then for all to end.
     ///
     /// If `phase` fails, this returns without the second wait, and the next write makes it instead.
-    /// If that leaves other ranks in a collective call of their `phase`, the job ends with its error.
+    /// If that leaves other ranks in a collective call of their `phase`, the job ends within a second,
+    /// with this error if it has reached [`run`](crate::run) by then.
     ///
     /// ```
     /// use diomp::{Device, Global};
@@ -78,9 +78,8 @@ impl<T: Pod> Global<T> {
         let call = Call::new("Global::share");
         self.settle();
         call.run(|runtime| self.meet(runtime, Name::Lend))?;
-        let mut lent = Lent { global: self, call, cause: None, is_over: false };
-        let result = phase(&Shared { global: lent.global });
-        let result = result.inspect_err(|error| lent.cause = Some(error.clone()))?;
+        let mut lent = Lent { global: self, call, is_over: false };
+        let result = phase(&Shared { global: lent.global })?;
         // Without this meeting, nothing would ever make it safe to write.
         call.run(|runtime| lent.global.meet(runtime, Name::TakeBack).map_err(inner::Error::fatal))?;
         lent.is_over = true;
@@ -125,7 +124,6 @@ owner_of_elements!(Global);
 struct Lent<'a, T> {
     global: &'a mut Global<T>,
     call: Call,
-    cause: Option<Error>,
     is_over: bool,
 }
 
@@ -136,17 +134,14 @@ impl<T> Drop for Lent<'_, T> {
         }
         let (runtime, call, (ticket, done)) = (crate::process::runtime(), self.call, ticket());
         let (groups, number) = (runtime.groups(), self.global.parts.allocation.number);
-        let cause = self.cause.take();
+        let or_end = move |result: inner::Result<()>| {
+            result.unwrap_or_else(|error| process::end_job(call, &error))
+        };
         let work = async move { Work::meeting(groups.world(), Name::TakeBack, Ok(number)) };
-        let started = groups.start(Arc::clone(groups.world()), work, move |result| {
-            match (result, cause) {
-                (Ok(()), _) => drop(ticket),
-                // Peers are still in a collective call of the phase, and leave the report to this rank.
-                (Err(error), Some(cause)) if error.is_secondhand() => end_for_error(&cause),
-                (Err(error), _) => process::end_job(call, &error),
-            }
-        });
-        started.unwrap_or_else(|error| process::end_job(call, &error));
+        or_end(groups.start(Arc::clone(groups.world()), work, move |result| {
+            or_end(result);
+            drop(ticket);
+        }));
         self.global.unfinished = Some((call, done));
     }
 }
