@@ -49,6 +49,8 @@ impl<T: Pod> Global<T> {
     /// world: it waits for all ranks to begin, and then for all to end.
     ///
     /// If `phase` fails, this returns without the second wait, and the next write makes it instead.
+    /// If that leaves other ranks in a collective call of their `phase`, the job ends within a second,
+    /// with this error if it has reached [`run`](crate::run) by then.
     ///
     /// ```
     /// use diomp::{Device, Global};
