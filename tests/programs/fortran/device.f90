@@ -309,6 +309,7 @@ program device
   use device_cases
   real(8) :: gaps(6) = 0
   real :: cube(3, 3, 3)
+  integer :: hosts = 0
   character(7) :: ending
   call get_command_argument(1, ending)
   if (ending == "gaps") call add_one(gaps(::2))
@@ -319,5 +320,13 @@ program device
   call sections(cube, 3)
   call device_addresses()
   call arrays()
+  call set_the_hosts()
+  call check(hosts == 1, "a scalar of the host's that a map names first")
   print '(a)', "done"
+contains
+  subroutine set_the_hosts()
+    !$omp target map(tofrom: hosts)
+    hosts = 1
+    !$omp end target
+  end subroutine
 end program

@@ -8,7 +8,7 @@ program compute
   implicit none
   real(8) :: ramp(N)
   character(20) :: ending
-  integer :: k
+  integer :: k, hosts = 0
 
   ramp = [(k, k = 1, N)]
   call get_command_argument(1, ending)
@@ -25,8 +25,24 @@ program compute
   call globals()
   call queues()
   call addresses()
+  call what_flang_gets_wrong()
+  call check(hosts == 1, "a scalar of the host's that a kernel names first")
   print '(a)', "done"
 contains
+  subroutine what_flang_gets_wrong()
+    real, allocatable :: u(:, :, :)
+    integer :: i
+    !$acc kernels
+    hosts = 1
+    !$acc end kernels
+    allocate(u(3, 4, 5), source=0.0)
+    !$acc parallel loop copy(u(:, 2, 3))
+    do i = 1, 3
+      u(i, 2, 3) = 1
+    end do
+    call check(sum(u) == 3 .and. all(u(:, 2, 3) == 1), "a section with single subscripts")
+  end subroutine
+
   subroutine daxpy()
     real(8), allocatable :: x(:), y(:)
     integer :: i, n, owner(N)

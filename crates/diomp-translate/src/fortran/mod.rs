@@ -10,6 +10,7 @@
 //! 3. [`translate`] it. That reads the preprocessed statements, and edits the program's own lines.
 
 mod acc;
+mod hosted;
 mod meaning;
 mod sections;
 mod storage;
@@ -102,6 +103,7 @@ pub fn translate(program: &Program, options: &Options) -> Translation {
     if options.openacc {
         acc::translate(&mut output, options.device);
     }
+    hosted::name_early(&mut output, options.openacc);
     for unit in output.callers.iter().map(|it| &source.names[*it]) {
         match source[unit.first].kind {
             Kind::Unit => output.edits.after(unit.first, vec![format!("  use {MODULE}")]),

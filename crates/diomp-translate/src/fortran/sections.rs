@@ -146,7 +146,8 @@ pub(super) fn widen(tokens: &mut Vec<Token>) -> bool {
         if let Some(single) = singles.iter().find(|it| std::ptr::eq(&it[it.len() - 1], token)) {
             let colon = Token { kind: Kind::Punctuation, text: ":".into(), ..token.clone() };
             widened.push(Token { after_space: false, ..colon });
-            widened.extend_from_slice(single);
+            widened.push(Token { after_space: false, ..single[0].clone() });
+            widened.extend_from_slice(&single[1..]);
         }
     }
     let has_changed = widened.len() > tokens.len();

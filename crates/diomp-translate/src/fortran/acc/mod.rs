@@ -104,5 +104,8 @@ impl<'a> Translator<'a, '_> {
 }
 
 fn omp(name: &str, clauses: impl IntoIterator<Item = String>) -> String {
-    clauses.into_iter().fold(format!("!$omp {name}"), |all, clause| format!("{all} {clause}"))
+    let text = clauses.into_iter().fold(format!("omp {name}"), |all, it| format!("{all} {it}"));
+    let mut tokens = super::text::tokenize(&text);
+    let is_widened = super::sections::widen(&mut tokens);
+    format!("!${}", if is_widened { crate::source::join(&tokens) } else { text })
 }

@@ -4,6 +4,7 @@ use super::lines::{self, Form, Line, Sentinel, indentation, logical_lines, physi
 use super::{letters, tokenize};
 use crate::acc::VERSION;
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::fortran::{hosted, sections};
 use crate::storage::StorageDirective;
 use std::ops::Range;
 
@@ -99,18 +100,21 @@ impl Program {
         })
     }
 
-    /// Whether some branch of an `#if` may have a directive that flang does not compile.
+    /// Whether some branch of an `#if` may have a directive that flang does not compile, or not rightly.
     pub fn needs_translating(&self, openacc: bool) -> bool {
         let has = |word: &[u8]| {
             let rest = |at: usize| self.text.get(at + 1..at + 1 + word.len());
             memchr::memchr2_iter(b'$', b'@', &self.text)
                 .any(|at| rest(at).is_some_and(|it| it.eq_ignore_ascii_case(word)))
         };
+        let has_contains = || self.text.windows(8).any(|it| it.eq_ignore_ascii_case(b"contains"));
+        let may_have_hosts = std::cell::LazyCell::new(has_contains);
         let is_extended = |line: &Line| {
             let tokens = tokenize(&letters(&line.bytes));
             // Macros may hide the braces, but hardly the `=`.
             StorageDirective::is_one(&tokens)
-                || crate::fortran::sections::need_repair(&tokens)
+                || sections::need_repair(&tokens)
+                || (hosted::has_map(&tokens) && *may_have_hosts)
                 || tokens.iter().any(|it| {
                     it.is("{") || it.is("ompx") || crate::smart::WORDS.contains(&&*it.text)
                 })
