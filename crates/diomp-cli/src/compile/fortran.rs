@@ -78,7 +78,7 @@ pub fn is_version_warning(line: &[u8]) -> bool {
 pub fn run(flang: Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
     let run = |arguments: &mut dyn Iterator<Item = &OsStr>| {
         let mut command = Command::new(flang.get_program());
-        command.args(arguments).stderr(Stdio::piped()).spawn()?.wait_with_output()
+        command.args(arguments).stdin(Stdio::inherit()).output()
     };
     let mut outcome = run(&mut flang.get_args())?;
     if !outcome.status.success() && has(&outcome.stderr, POSITION_FAULT) {
@@ -95,6 +95,10 @@ pub fn run(flang: Command, renamed: &[(PathBuf, PathBuf)]) -> io::Result<u8> {
         }
         let _ = io::stderr().write_all(&line);
     }
+    // Held back until now, as CMake finds Fortran's libraries only if `-v` shows the linker's command
+    // before the linker's own output.
+    let mut stdout = io::stdout();
+    stdout.write_all(&outcome.stdout).and_then(|()| stdout.flush())?;
     let status = outcome.status;
     Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
