@@ -124,6 +124,21 @@ CASE(a_kernel_is_no_part_of_the_hosts_team) {
   EXPECT(total, THREADS * 100);
 }
 
+/* In stock, libomp aborts once its helper threads are inside these kernels' parallel regions. */
+CASE(nowait_kernels_start_while_others_run) {
+  int done[SMALL] = {0};
+  for (int i = 0; i < SMALL; i++) {
+#pragma omp target parallel num_threads(1) nowait map(done[i : 1])
+    {
+      usleep(40000);
+      done[i] = i;
+    }
+    usleep(2000);
+  }
+#pragma omp taskwait
+  EXPECT(mismatches(done, SMALL, 0), 0);
+}
+
 /* In stock, a thread can see a mapping whose last exit is still copying back, and lose updates. */
 CASE(a_new_mapping_waits_for_the_last_copy_back) {
   int *a = calloc(LARGE, sizeof *a);

@@ -89,6 +89,14 @@ fn tasks_and_threads() {
 }
 
 #[test]
+fn nowait_kernels_on_a_single_core() {
+    let program = build("concurrency.c", LLVM_VERSIONS[0], false).compile();
+    let core = rustix::thread::sched_getcpu().to_string();
+    let run = Run::new("taskset").args(["--cpu-list", &core]).arg(&program.path);
+    run.arg("nowait_kernels_start_while_others_run").run().success();
+}
+
+#[test]
 fn unified_shared_memory() {
     compare_program("unified.c");
 }

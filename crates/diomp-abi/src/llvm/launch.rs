@@ -55,11 +55,12 @@ impl Launch {
         runtime().memory().segment(Space::Device(self.device)).gpu().is_some()
     }
 
-    /// libomp gives a parallel region on one of its helper threads no others, so a `nowait` kernel
-    /// for the CPU device moves to a thread of the queues.
+    /// A `nowait` kernel for the CPU device moves to a thread of the queues. libomp gives a parallel
+    /// region on one of its helper threads no others, and crashes if a task for the helpers is made
+    /// meanwhile: it takes the team that the helper is in for theirs.
     unsafe fn with_a_team(self, values: &mut Words<usize>) -> Result<()> {
         thread_local!(static OWN: Cell<Option<Queue>> = const { Cell::new(None) });
-        if self.is_on_gpu() || diomp_smart::core_count() == 1 {
+        if self.is_on_gpu() {
             // SAFETY: the caller's contract.
             unsafe { self.here_in_span(values) };
             return Ok(());
