@@ -40,3 +40,8 @@ pub const LLVM_VERSIONS: [u32; 2] = [22, 19];
 
 /// The most devices that one rank uses.
 pub const MAX_DEVICES: usize = 64;
+
+/// What flushes all units in flang 22's runtime. The plain `_FortranAFlush` would bring along names such
+/// as `getarg`, which old programs define themselves.
+pub const FLANG_FLUSH_ALL: &std::ffi::CStr =
+    c"_ZN7Fortran7runtime2io16ExternalFileUnit8FlushAllERNS1_14IoErrorHandlerE";

@@ -4,7 +4,7 @@ use super::request::Request;
 use super::toolchain::Toolchain;
 use crate::llvm::Llvm;
 use crate::runtime::Runtime;
-use diomp_base::{Error, ErrorKind, Result};
+use diomp_base::{Error, ErrorKind, FLANG_FLUSH_ALL, Result};
 use diomp_translate::OPENACC_VERSION;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -62,11 +62,16 @@ pub fn flags(
 }
 
 /// Sends two calls of flang's runtime to libdiomp, which says why. The device has its own copy of
-/// that runtime.
+/// that runtime. A third function is exported, with which a failing rank writes out its units.
 pub fn link_flags(toolchain: &Toolchain) -> Vec<OsString> {
+    let export = format!("--export-dynamic-symbol={}", FLANG_FLUSH_ALL.to_string_lossy());
     let on_device = ["-Xoffload-linker", "--wrap=isatty", "-Xoffload-linker", "--wrap=exit"];
     let on_device = on_device.into_iter().filter(|_| toolchain.targets.cpu);
-    ["-Xlinker", "--wrap=isatty"].into_iter().chain(on_device).map(OsString::from).collect()
+    ["-Xlinker", "--wrap=isatty", "-Xlinker", &export]
+        .into_iter()
+        .chain(on_device)
+        .map(OsString::from)
+        .collect()
 }
 
 pub fn is_version_warning(line: &[u8]) -> bool {

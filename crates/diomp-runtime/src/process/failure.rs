@@ -30,6 +30,7 @@ pub fn end_job_saying(what: &dyn Display, is_secondhand: bool, status: c_int) ->
         say(what);
     }
     save_trace();
+    stdout::flush_all_files();
     if is_first {
         job.inspect(|job| job.abort(status));
     } else if !is_secondhand {
