@@ -37,6 +37,14 @@ module ompx_translated
       integer(c_int), intent(in) :: action
       class(*), intent(in) :: name
     end subroutine
+    ! Attaches or detaches the allocatable or pointer `component`, of which the item is `data`.
+    subroutine ompx_acc_member(holder, component, data, action, name)
+      import
+      class(*), target :: holder
+      class(*), optional, target :: component(..), data(..)
+      integer(c_int), intent(in) :: action
+      class(*), intent(in) :: name
+    end subroutine
     ! Without it, as under a false condition, the directive's place is the host.
     subroutine ompx_acc_run() bind(c, name="__diomp_acc_run")
     end subroutine

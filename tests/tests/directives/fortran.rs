@@ -47,6 +47,21 @@ fn openacc_in_fixed_form() {
 }
 
 #[test]
+fn openacc_reaches_what_a_kernel_does_not_name() {
+    let program = Build::new(format!("{FOLDER}/indirect.f90")).args(["-fopenacc"]).compile();
+    let folder = project(&[]);
+    let run = || program.bare().current_dir(folder.path());
+    run().arg("unmapped").run().failure(&["`b`", "is not mapped"]);
+    assert_eq!(fs::read_to_string(folder.path().join("log.txt")).unwrap(), "so far\n");
+    assert_eq!(run().run().success(), "done\n");
+    for (ending, line) in [("unallocated", "b + 1"), ("longer", "b + 1"), ("serial", "b + 2")] {
+        let said = run().arg(ending).run().stderr;
+        let expected = format!("{}: a kernel cannot allocate `a`", line_of("indirect.f90", line));
+        assert!(said.contains(&expected), "{ending}: {said}");
+    }
+}
+
+#[test]
 fn storage_maps() {
     let (program, folder) = (Build::new(format!("{FOLDER}/storage.f90")).compile(), project(&[]));
     let run = || program.bare().current_dir(folder.path());

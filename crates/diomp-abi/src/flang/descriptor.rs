@@ -1,6 +1,7 @@
 //! The `CFI_cdesc_t` by which flang passes a `type(*), dimension(..)` argument.
 
 use diomp_runtime::{Error, Result};
+use std::ops::Range;
 
 /// Fortran's argument: a scalar, an array or a section. Its dimensions follow it in memory, so it
 /// is only ever reached through the compiler's pointer.
@@ -51,6 +52,21 @@ impl Descriptor {
         // SAFETY: a descriptor, or an address and a length on the stack, which goes on after them.
         let version = unsafe { (&raw const (*descriptor.0.as_ptr()).version).read_volatile() };
         (version == Self::VERSION).then_some(descriptor)
+    }
+
+    /// The descriptors in this structure that are like `component`'s. flang passes only a copy of a
+    /// component's own, so it is found by what it holds.
+    pub fn members_like(self, component: Self) -> impl Iterator<Item = Range<usize>> {
+        let bytes = size_of::<Header>() + size_of_val(component.extents());
+        let ends = (self.address() + self.element_bytes()).saturating_sub(bytes);
+        let is_like = move |place: &usize| {
+            // SAFETY: aligned, and within the program's structure. Any bytes make a header.
+            let header = unsafe { (*place as *const Header).read_volatile() };
+            (header.address, header.version, header.rank)
+                == (component.address(), Self::VERSION, component.header().rank)
+        };
+        let places = self.address().next_multiple_of(align_of::<Header>())..=ends;
+        places.step_by(align_of::<Header>()).filter(is_like).map(move |place| place..place + bytes)
     }
 
     fn header(&self) -> &Header {

@@ -92,7 +92,9 @@ impl Clauses {
     pub fn items(self, purpose: Use, wanted: impl Fn(&Clause) -> bool, items: &mut ItemList) {
         let mut labels = None;
         for (index, clause) in self.iter().enumerate() {
-            if clause.has(flag::LITERAL | flag::PRIVATE) || !wanted(&clause) {
+            // flang gives an absent argument its size, unless it has a descriptor.
+            let is_absent = clause.base == 0 && self.directive.is_fortran();
+            if clause.has(flag::LITERAL | flag::PRIVATE) || is_absent || !wanted(&clause) {
                 continue;
             }
             let mut push = |labels: &mut Option<Labels>, part: &Clause| {

@@ -7,6 +7,7 @@ use diomp_base::Result;
 use diomp_map::{DataEnvironment, Item, Items, Modifiers, Origin, Reach, Role};
 use diomp_queue::Queue;
 use diomp_segment::Label;
+use std::ops::Range;
 
 const POINTER: usize = size_of::<usize>();
 
@@ -43,6 +44,8 @@ pub struct AccData {
     optional: Vec<Item>,
     zeroed: Vec<Origin>,
     pointers: Vec<Pointer>,
+    /// What follows a pointer in a Fortran descriptor. The device gets it with each attachment.
+    bounds: Vec<Item>,
     finalizes: bool,
 }
 
@@ -88,6 +91,25 @@ impl AccData {
         })
     }
 
+    /// Attaches or detaches a Fortran component. `inside` is an address in the section that is meant.
+    ///
+    /// # Safety
+    /// `descriptor` is the program's, starts with its pointer, and is valid as an item of [`Self::add`].
+    pub unsafe fn add_descriptor(
+        &mut self,
+        descriptor: Range<usize>,
+        inside: usize,
+        (action, label): (Action, &'static Label),
+    ) {
+        // SAFETY: the caller's contract.
+        let value = unsafe { (descriptor.start as *const usize).read() };
+        self.pointers.push(Pointer { address: descriptor.start, value, inside });
+        self.finalizes |= action.modifiers.delete;
+        let (begin, size) = (descriptor.start + POINTER, descriptor.len() - POINTER);
+        let modifiers = Modifiers { to: true, ..Modifiers::default() };
+        self.bounds.push(Item { base: begin, begin, size, role: Role::Data, modifiers, label });
+    }
+
     fn items(&self, queue: Option<Queue>) -> Items<'_> {
         // SAFETY: the contract of `add`. No origin lends memory.
         unsafe { Items::new(&self.items).with_origins(&self.zeroed).on(queue) }
@@ -106,7 +128,12 @@ impl AccData {
         environment.enter(self.items(queue), Reach::EveryRank)?;
         self.pointers.iter().try_for_each(|pointer| {
             environment.attach_counted((pointer.address, pointer.value), pointer.inside, queue)
-        })
+        })?;
+        if self.bounds.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: the contract of `add_descriptor`.
+        environment.update(unsafe { Items::new(&self.bounds).on(queue) })
     }
 
     pub fn exit(&self, environment: &DataEnvironment, queue: Option<Queue>) -> Result<()> {

@@ -134,6 +134,42 @@ unsafe extern "C" fn ompx_acc_item_(data: Option<Descriptor>, flags: &c_int, nam
     unsafe { ompx_acc_item(data, flags, name) }
 }
 
+/// For an item that is `data`, all or part of the allocatable or pointer `component` of `holder`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompx_acc_member(
+    holder: Descriptor,
+    component: Option<Descriptor>,
+    data: Option<Descriptor>,
+    flags: &c_int,
+    name: Descriptor,
+) {
+    with(|directive| {
+        let label = clauses::label(&text(&name), directive.place, directive.items);
+        directive.items += 1;
+        let Some((component, data)) = component.filter(|it| it.address() != 0).zip(data) else {
+            return Ok(());
+        };
+        let action = clauses::action(*flags, directive.verb == REGION);
+        for descriptor in holder.members_like(component) {
+            // SAFETY: a part of the program's own structure.
+            unsafe { directive.data.add_descriptor(descriptor, data.address(), (action, label)) };
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ompx_acc_member_(
+    holder: Descriptor,
+    component: Option<Descriptor>,
+    data: Option<Descriptor>,
+    flags: &c_int,
+    name: Descriptor,
+) {
+    // SAFETY: the same arguments.
+    unsafe { ompx_acc_member(holder, component, data, flags, name) }
+}
+
 /// Whether a directive of this thread has mapped the array that starts there, with its gaps.
 pub fn covers_gaps(address: usize) -> bool {
     OPEN.with_borrow(|open| open.iter().any(|it| it.with_gaps.contains(&address)))

@@ -12,6 +12,8 @@ pub(super) struct Spread {
     /// The `do` statements, outermost first.
     pub heads: Vec<String>,
     pub assignment: String,
+    /// An allocatable that the statement would give another shape, and the conditions for that.
+    pub reallocation: Option<(String, Vec<String>)>,
 }
 
 struct Spreader<'a> {
@@ -49,7 +51,19 @@ pub(super) fn spread(source: &Source, index: usize) -> Option<Result<Spread, Str
             format!("{} = {}", spreader.expression(left)?, spreader.expression(right)?);
         let head = |(dimension, last)| format!("do {} = 0, {last}", counter(dimension));
         let heads = spreader.lasts.iter().enumerate().rev().map(head).collect();
-        Ok(Spread { counters: (0..rank).map(counter).collect(), heads, assignment })
+        let is_whole = target.path.subscripts().is_empty()
+            && target.path.last(&source.names, scope).is_some_and(|it| it.is_allocatable);
+        spreader.lasts.clear();
+        spreader.expression(right)?;
+        let array = join(left);
+        let differs =
+            |(at, last)| format!("size({array}, {}, 8) /= max(0_8, {last} + 1_8)", at + 1);
+        let conditions = [format!(".not. allocated({array})")]
+            .into_iter()
+            .chain(spreader.lasts.iter().enumerate().map(differs))
+            .collect();
+        let reallocation = is_whole.then_some((array, conditions));
+        Ok(Spread { counters: (0..rank).map(counter).collect(), heads, assignment, reallocation })
     };
     (rank > 0).then(spread)
 }

@@ -12,11 +12,11 @@ use crate::acc::data::{ATTACH, action};
 use crate::acc::grammar::Name;
 use crate::acc::grouped;
 use crate::diagnostic::Result;
-use crate::fortran::meaning::{Access, Kind, Mode, Path, Symbol, Type};
+use crate::fortran::meaning::{Kind, Path, Symbol, Type};
 use crate::fortran::text::{split, tokenize};
 use std::ops::Range;
 
-type Clauses = Vec<(String, String)>;
+pub(super) type Clauses = Vec<(String, String)>;
 
 fn named<'a: 'b, 'b>(clauses: impl IntoIterator<Item = &'b (String, &'a Symbol)>) -> Vec<String> {
     grouped(clauses.into_iter().map(|it| (it.0.clone(), it.1.name.clone())))
@@ -110,18 +110,20 @@ impl<'a> Translator<'a, '_> {
         let mut counters: Vec<_> = loops.iter().flat_map(|it| self.new_counters(it)).collect();
         counters.sort_by(|a, b| a.1.cmp(&b.1));
         counters.dedup_by(|a, b| a.1 == b.1);
-        let mut opening: Vec<_> =
-            counters.iter().map(|(of_type, name)| format!("{of_type} :: {name}")).collect();
-        opening.extend(self.presence(region, &range));
-        let mut closing = vec![omp("end target", [])];
-        if !opening.is_empty() {
-            opening.insert(0, "block".into());
-            closing.push("end block".into());
-        }
-        opening.push(omp(
-            "target",
-            grouped(self.target_clauses(region, &range)?).into_iter().chain([ON_DEVICE.into()]),
-        ));
+        let mut clauses = self.target_clauses(region, &range)?;
+        let mut locals = self.stand_ins(region, &range, &mut clauses);
+        locals
+            .declarations
+            .extend(counters.iter().map(|(of_type, name)| format!("{of_type} :: {name}")));
+        let (mut opening, mut closing) = locals.into_lines();
+        let mut checks: Vec<_> =
+            range.clone().map(|it| (it, self.shape_checks(region, it))).collect();
+        // Nothing may stand between `target` and `teams`.
+        opening.extend(
+            checks.extract_if(.., |it| has_teams && it.0 == statements[0]).flat_map(|it| it.1),
+        );
+        opening.push(omp("target", grouped(clauses).into_iter().chain([ON_DEVICE.into()])));
+        closing.insert(0, omp("end target", []));
         if let Some(clauses) = &gangs {
             opening.push(omp("parallel", clauses.clone()));
             closing.insert(0, omp("end parallel", []));
@@ -130,6 +132,9 @@ impl<'a> Translator<'a, '_> {
         opening.extend((source[statements[0]].kind == Kind::Block).then(|| "continue".into()));
         self.out.edits.before(range.start, opening);
         self.out.edits.after(range.end - 1, closing);
+        for (index, lines) in checks.into_iter().filter(|it| !it.1.is_empty()) {
+            self.out.edits.before(index, lines);
+        }
 
         let loops: Vec<_> = loops
             .iter()
@@ -156,39 +161,6 @@ impl<'a> Translator<'a, '_> {
         Ok(())
     }
 
-    /// To a kernel of flang's, an absent array seems present. So the host answers each `present`,
-    /// in the variables that these lines declare and set.
-    fn presence(&mut self, region: &Region, range: &Range<usize>) -> Vec<String> {
-        let optional = |it: &&Access| it.variable.is_optional && it.mode == Mode::Inquired;
-        let mut statements: Vec<_> =
-            region.within(range).filter(optional).map(|it| it.statement).collect();
-        statements.dedup();
-        let mut names = Vec::new();
-        for index in statements {
-            let statement = &self.source[index];
-            let (mut letters, before): (Vec<_>, _) =
-                (statement.text.chars().collect(), names.len());
-            for call in tokenize(&statement.text).windows(4).rev() {
-                if call[0].is("present") && call[1].is("(") && call[3].is(")") {
-                    let answer = format!("ompx_has_{}", call[2].text);
-                    letters.splice(call[0].span.start..call[3].span.end, answer.chars());
-                    names.push(call[2].text.clone());
-                }
-            }
-            if names.len() > before {
-                self.out
-                    .edits
-                    .replace(index, vec![statement.labelled(&String::from_iter(letters))]);
-            }
-        }
-        names.sort();
-        names.dedup();
-        let declarations = names.iter().map(|it| format!("logical :: ompx_has_{it}"));
-        declarations
-            .chain(names.iter().map(|it| format!("ompx_has_{it} = present({it})")))
-            .collect()
-    }
-
     /// How the kernel finds its variables. flang passes other scalars by value, and finds the rest.
     fn target_clauses(&self, region: &Region, range: &Range<usize>) -> Result<Clauses> {
         let mut clauses = Clauses::new();
@@ -212,11 +184,7 @@ impl<'a> Translator<'a, '_> {
                         (true, true) if region.is_needed_after(range.clone(), variable) => {
                             "map(tofrom: "
                         }
-                        (true, _)
-                            if !variable.is_optional && !region.is_counter(variable, range) =>
-                        {
-                            "map(to: "
-                        }
+                        (true, _) if !region.is_counter(variable, range) => "map(to: ",
                         _ => continue,
                     }
                 }

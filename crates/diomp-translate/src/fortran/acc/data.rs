@@ -1,13 +1,14 @@
 //! The calls for a directive's data clauses, its condition and its queues.
 
-use super::Translator;
+use super::{Translator, omp};
 use crate::acc::Acc;
-use crate::acc::data::{ATTACH, action, flags};
+use crate::acc::data::{ATTACH, IMPLICIT, NO_CREATE, action, flags};
 use crate::acc::grammar::Name;
 use crate::acc::item::Item;
 use crate::acc::queues::Waits;
 use crate::diagnostic::Result;
-use crate::fortran::text::quoted;
+use crate::fortran::meaning::{Path, Symbol};
+use crate::fortran::text::{quoted, tokenize};
 
 pub(super) const END: &str = "call ompx_acc_end()";
 pub(super) const ON_DEVICE: &str = "device(ompx_acc_place())";
@@ -56,7 +57,7 @@ impl Translator<'_, '_> {
     pub(super) fn expanded(&self, index: usize, item: &Item) -> Result<Vec<String>> {
         let (names, scope) = (&self.source.names, self.source[index].scope);
         if !item.root.starts_with('/') {
-            // A kernel has named constants of its own.
+            // A named constant has no storage to map.
             let is_constant = names.find(scope, &item.root).is_some_and(|it| it.is_no_variable);
             return Ok((!is_constant).then(|| item.section.text.to_string()).into_iter().collect());
         }
@@ -75,12 +76,34 @@ impl Translator<'_, '_> {
     pub(super) fn entries(&self, index: usize) -> Result<Vec<Entry>> {
         let (acc, mut entries) = (self.acc(index), Vec::new());
         for (clause, item) in acc.all_items() {
-            // Each kernel attaches the components that it names.
-            if let Some(action) = action(acc, clause).filter(|it| it & ATTACH == 0) {
+            if let Some(action) = action(acc, clause) {
                 entries.extend(self.expanded(index, item)?.into_iter().map(|it| (it, action)));
             }
         }
         Ok(entries)
+    }
+
+    /// The structure and the whole component, if an item may be an allocatable or a pointer of one.
+    fn member(&self, index: usize, item: &str) -> Option<String> {
+        let tokens = tokenize(item);
+        let path = Path::whole(&tokens)?;
+        let symbol = path.last(&self.source.names, self.source[index].scope);
+        let component = symbol.is_none_or(|it| it.is_indirect()).then(|| path.array())?;
+        Some(format!("{}, {component}", component.rsplit_once('%')?.0.trim_end()))
+    }
+
+    /// Routines find what a pointer in `declare` leads to by its descriptor, which a `map` attaches.
+    fn attach_global(&self, index: usize, (item, action): &Entry) -> Vec<String> {
+        let tokens = tokenize(item);
+        let root = Path::whole(&tokens).filter(|it| it.parts.len() == 1);
+        let variable = root.and_then(|it| self.source.find(index, it.parts[0].0));
+        let is_global = |it: &&Symbol| it.is_pointer && self.source.names.is_on_device(it);
+        if variable.filter(is_global).is_none() || action & (IMPLICIT | NO_CREATE) != 0 {
+            return Vec::new();
+        }
+        let map = |verb, kind| omp(verb, [format!("map({kind}: {item})"), ON_DEVICE.into()]);
+        let maps = vec![map("target enter data", "alloc"), map("target exit data", "release")];
+        under(Some(format!("associated({})", tokens[0].text)), maps)
     }
 
     /// All calls but the last, [`END`]. `acc` gives the condition and the queues.
@@ -94,11 +117,20 @@ impl Translator<'_, '_> {
         let begin =
             format!("call ompx_acc_begin(ompx_acc_{verb}, {})", self.out.use_runtime(index));
         let item = |(text, action): &Entry| {
-            let action = flags(*action).join(" + ").to_lowercase();
-            format!("call ompx_acc_item({text}, {action}, {})", quoted(text))
+            let words = flags(*action & !ATTACH).join(" + ").to_lowercase();
+            let rest = format!("{text}, {words}, {})", quoted(text));
+            let data = (action & ATTACH == 0).then(|| format!("call ompx_acc_item({rest}"));
+            // Each kernel attaches the components that it names. This is for those that only the
+            // procedures that it calls do.
+            let member =
+                self.member(index, text).filter(|_| verb != "update" && action & IMPLICIT == 0);
+            data.into_iter().chain(member.map(|it| format!("call ompx_acc_member({it}, {rest}")))
         };
         let mut calls = acc.map(queues).unwrap_or_default();
-        calls.extend(entries.iter().map(item).chain(["call ompx_acc_run()".into()]));
+        calls.extend(entries.iter().flat_map(item).chain(["call ompx_acc_run()".into()]));
+        if matches!(verb, "enter" | "region") {
+            calls.extend(entries.iter().flat_map(|it| self.attach_global(index, it)));
+        }
         [vec![begin], under(acc.and_then(condition), calls)].concat()
     }
 

@@ -1,4 +1,4 @@
-//! `declare` and `routine`.
+//! `declare`.
 
 use super::data::{END, Entry, under};
 use super::{Translator, omp};
@@ -32,7 +32,7 @@ impl<'a> Translator<'a, '_> {
     }
 
     /// The first statement after a unit's specification.
-    fn start_of_body(&self, scope: usize) -> Option<usize> {
+    pub(super) fn start_of_body(&self, scope: usize) -> Option<usize> {
         let is_executable = |index: &usize| self.source[*index].is_executable_directive();
         let body = self.source.names[scope].body?;
         Some((0..body).rev().take_while(is_executable).last().unwrap_or(body))
@@ -172,47 +172,5 @@ impl<'a> Translator<'a, '_> {
                 self.out.edits.surround(index, it, before, after);
             }
         }
-    }
-
-    /// The scope of the procedure that a `routine` directive is about, if this file defines it.
-    fn procedure_of(&self, index: usize) -> Option<usize> {
-        let (names, scope) = (&self.source.names, self.source[index].scope);
-        let is_defined = |it: &usize| names[*it].kind == ScopeKind::Procedure;
-        let Some(name) = self.acc(index).value("routine").map(ToString::to_string) else {
-            return Some(scope).filter(is_defined);
-        };
-        names
-            .around(scope)
-            .filter_map(|it| names[it].symbols.get(&name)?.interface)
-            .find(is_defined)
-    }
-
-    /// The first `routine` directive for the procedure that a statement is in.
-    pub(super) fn routine_of(&self, index: usize) -> Option<(usize, &'a Acc)> {
-        let unit = self.source.names.unit_of(self.source[index].scope);
-        let mut routines = self.directives.iter().filter(|it| it.1.acc.name == Name::Routine);
-        routines.find(|it| self.procedure_of(*it.0) == Some(unit)).map(|it| (*it.0, &it.1.acc))
-    }
-
-    pub(super) fn routine(&mut self, index: usize) -> Result<()> {
-        let (acc, names) = (self.acc(index), &self.source.names);
-        let kind = names[self.source[index].scope].kind;
-        if let Some(clause) = acc.find("bind") {
-            return Err(clause
-                .error("`bind` works in C and C++ only", "call that procedure by its own name"));
-        } else if acc.value("routine").is_none()
-            && !matches!(kind, ScopeKind::Procedure | ScopeKind::Interface)
-        {
-            return Err(
-                acc.error("this names no procedure", "move it into one, or write `routine(name)`")
-            );
-        }
-        let procedure = self
-            .procedure_of(index)
-            .filter(|it| self.routine_of(names[*it].first).is_some_and(|it| it.0 == index));
-        if let Some(start) = procedure.and_then(|it| self.start_of_body(it)) {
-            self.out.edits.ahead(start, vec![omp("declare target", [])]);
-        }
-        Ok(())
     }
 }

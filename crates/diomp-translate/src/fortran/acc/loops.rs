@@ -2,10 +2,11 @@
 
 use super::region::{Region, variables};
 use super::schedule::Loop;
-use super::{Translator, omp};
+use super::{Translator, arrays, omp};
 use crate::acc::clause_of;
 use crate::acc::grammar::Name;
-use crate::fortran::meaning::{Head, Kind, Symbol};
+use crate::fortran::meaning::{Head, Kind, Mode, Symbol};
+use crate::fortran::text::{letters, quoted};
 use crate::source::join;
 use std::ops::Range;
 
@@ -62,6 +63,25 @@ impl Translator<'_, '_> {
             .filter(is_new)
             .map(|it| (join(head.of_type), it.clone()))
             .collect()
+    }
+
+    /// Statements that stop the program if that at `index` would allocate one of the host's arrays.
+    pub(super) fn shape_checks(&self, region: &Region, index: usize) -> Vec<String> {
+        let statement = index..index + 1;
+        let mut targets = region.within(&statement).filter(|it| it.mode == Mode::Set);
+        let is_plain = self.source[index].kind == Kind::Assignment && !region.is_masked(index);
+        let spread = targets
+            .any(|it| is_plain && !region.is_private(it.variable) && !region.is_private_at(it))
+            .then(|| arrays::spread(self.source, index)?.ok());
+        let Some((array, conditions)) = spread.flatten().and_then(|it| it.reallocation) else {
+            return Vec::new();
+        };
+        let (file, line) = self.out.program.origin(self.source[index].span.start);
+        let message = quoted(&format!(
+            "{}:{line}: a kernel cannot allocate `{array}`. Give it this assignment's shape first",
+            letters(file)
+        ));
+        conditions.iter().map(|it| format!("if ({it}) error stop {message}")).collect()
     }
 
     pub(super) fn write_loop(&mut self, own: &Loop, name: &str, mut clauses: Vec<String>) {

@@ -12,8 +12,10 @@ mod host_data;
 mod loops;
 mod nesting;
 mod region;
+mod routines;
 mod schedule;
 mod sharing;
+mod stand_ins;
 
 use super::Output;
 use super::meaning::{Kind, Source};
@@ -71,6 +73,7 @@ pub(super) fn translate(out: &mut Output, device: Device) {
         translator.out.notes.extend(outcome.err());
     }
     translator.follow_allocations();
+    translator.check_globals();
 }
 
 impl<'a> Translator<'a, '_> {

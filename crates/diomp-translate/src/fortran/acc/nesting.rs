@@ -64,7 +64,19 @@ fn read(source: &Source, index: usize, device: Device) -> Result<Directive> {
     Extension::check_length(&source[index].tokens)?;
     let acc = Acc::parse_in(Language::Fortran, &source[index].tokens)?.for_device(device);
     let kind = |ahead: usize| source.statements.get(index + ahead).map(|it| it.kind);
+    let is_for_openmp = |at: Option<usize>| {
+        let it = at.and_then(|it| source.statements.get(it)).filter(|it| it.kind == Kind::Omp);
+        let takes_loop =
+            |word: &Token| ["do", "simd", "loop", "distribute"].iter().any(|it| word.is(it));
+        it.is_some_and(|it| !it.mentions("end") && it.tokens.iter().any(takes_loop))
+    };
     let region = match acc.name {
+        _ if acc.has_loop
+            && [index.checked_sub(1), Some(index + 1)].into_iter().any(is_for_openmp) =>
+        {
+            let hint = "OpenMP is always on, so choose between them with `#ifdef _OPENACC`";
+            return Err(acc.error("this loop has an OpenMP directive too", hint));
+        }
         _ if acc.has_loop && kind(1) == Some(Kind::Do) && source[index + 1].end > index + 1 => {
             source.whole(index + 1)
         }

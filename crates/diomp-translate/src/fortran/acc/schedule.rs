@@ -81,7 +81,7 @@ impl<'a> Region<'a> {
         schedule
     }
 
-    fn is_masked(&self, index: usize) -> bool {
+    pub fn is_masked(&self, index: usize) -> bool {
         (self.range.start..index)
             .any(|it| self.source[it].kind == Kind::Masked && self.source[it].end > index)
     }

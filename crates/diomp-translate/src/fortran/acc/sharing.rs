@@ -1,6 +1,7 @@
 //! The clauses that let threads share a loop's iterations, or the reason why they cannot.
 
 use super::region::{Region, changes, is_outside, variables};
+use crate::acc::grammar::Name;
 use crate::diagnostic::Diagnostic;
 use crate::fortran::meaning::{Access, Head, Kind, Mode, Role, Symbol};
 use std::ops::Range;
@@ -122,7 +123,18 @@ impl<'a> Region<'a> {
         let (source, name, body) = (self.source, &variable.name, self.source.body(head));
         let is_needed = self.is_needed_after(source.whole(head), variable);
         let opening = match source.role(body.clone(), variable) {
-            Role::Atomic => return Ok(None),
+            Role::Atomic => {
+                let is_lost = self.acc.name == Name::Parallel
+                    && !(self.is_shared(variable) || self.is_private(variable))
+                    && source.is_live_after(self.range.clone(), variable);
+                let message =
+                    format!("each gang has its own `{name}`, so what `atomic` does to it is lost");
+                notes
+                    .extend(is_lost.then(|| {
+                        self.acc.error(message, format!("add `copy({name})`")).fallback()
+                    }));
+                return Ok(None);
+            }
             Role::Accumulated(operator) if is_needed => return Ok(Some(reduction(operator))),
             Role::Accumulated(operator) if self.acc.name.is_compute() && !self.is_kernels() => {
                 let message = format!(

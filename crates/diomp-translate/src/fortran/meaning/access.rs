@@ -44,6 +44,8 @@ pub struct Effects<'a> {
     pub accesses: Vec<Access<'a>>,
     /// What is not intrinsic, each with its statement.
     pub calls: Vec<(&'a str, usize)>,
+    /// The named constants that have a subscript which is no literal, each with its name there.
+    pub tables: Vec<(&'a str, &'a Symbol)>,
 }
 
 impl<'a> Path<'a> {
@@ -227,9 +229,15 @@ impl<'a> Scanner<'a, '_> {
 
     fn add(&mut self, path: Path<'a>, mode: Mode) {
         let statement = self.statement;
-        if let Some(variable) =
-            self.source.find(statement, path.parts[0].0).filter(|it| !it.is_no_variable)
-        {
+        let Some(variable) = self.source.find(statement, path.parts[0].0) else { return };
+        if variable.is_no_variable {
+            let mut words = path.parts.iter().flat_map(|it| &it.1).copied().flatten();
+            let varies = words.any(|it| {
+                let symbol = self.source.find(statement, &it.text);
+                it.kind == Lexical::Name && symbol.is_none_or(|it| !it.is_no_variable)
+            });
+            self.effects.tables.extend(varies.then_some((path.parts[0].0, variable)));
+        } else {
             // Whatever else `intent(in)` allows, a kernel does not change.
             let is_constant = variable.is_input && !variable.is_pointer && mode == Mode::Passed;
             let mode = if is_constant { Mode::Read } else { mode };

@@ -1,5 +1,7 @@
 //! How a scalar's value flows through statements: what it is to a loop, and whether it is read later.
 
+use super::intrinsics::{deciding_arguments, is_intrinsic};
+use super::names::implies_integer;
 use super::{Kind, Mode, Path, ScopeKind, Source, Statement, Symbol};
 use crate::fortran::text::{parenthesized, split};
 use crate::source::{Kind as Lexical, Token};
@@ -75,7 +77,13 @@ impl Source {
             return Role::Atomic;
         }
         let operator = accumulation(&self[own[0].statement], &variable.name);
-        let is_alike = |at: usize| accumulation(&self[at], &variable.name) == operator;
+        // Truncation at each step does not regroup.
+        let truncates = |at: usize| {
+            let is_arithmetic = matches!(operator, Some("+" | "*")) && variable.is_integer();
+            is_arithmetic && self[at].sides().is_some_and(|it| !self.is_integral(at, it.1, 0))
+        };
+        let is_alike =
+            |at: usize| accumulation(&self[at], &variable.name) == operator && !truncates(at);
         if let Some(operator) = operator.filter(|_| own.iter().all(|it| is_alike(it.statement))) {
             return Role::Accumulated(operator);
         }
@@ -86,6 +94,39 @@ impl Source {
             true => Role::Carried,
             false => Role::Temporary { is_always_set: flow.is_set && !skips, is_read },
         }
+    }
+
+    /// Whether an expression of a statement is known to be an integer.
+    fn is_integral(&self, index: usize, mut tokens: &[Token], depth: usize) -> bool {
+        const MAX_DEPTH: usize = 100;
+        while let [first, rest @ ..] = tokens {
+            let Some((path, after)) = Path::at(tokens) else {
+                let digits = first.text.split('_').next().unwrap_or_default();
+                if first.kind == Lexical::Number && digits.contains(|it: char| !it.is_ascii_digit())
+                {
+                    return false;
+                }
+                tokens = rest;
+                continue;
+            };
+            let (name, arguments) = (path.name(usize::MAX), path.subscripts());
+            let has_integers = |count: usize| {
+                let mut deciding = arguments.iter().take(count);
+                depth < MAX_DEPTH && deciding.all(|it| self.is_integral(index, it, depth + 1))
+            };
+            let is_integer = match path.last(&self.names, self[index].scope) {
+                Some(symbol) => symbol.is_integer(),
+                None => match deciding_arguments(&name).filter(|_| !path.is_bare()) {
+                    Some(count) => has_integers(count),
+                    None => implies_integer(&name) && !is_intrinsic(&name),
+                },
+            };
+            if !is_integer {
+                return false;
+            }
+            tokens = after;
+        }
+        true
     }
 
     /// Whether a statement of `range` may read what `part` has left in the variable.

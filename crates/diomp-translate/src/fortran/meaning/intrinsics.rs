@@ -27,3 +27,19 @@ pub fn is_intrinsic(name: &str) -> bool {
         || is_inquiry(name)
         || TRANSFORMATIONAL.split_whitespace().any(|it| it == name)
 }
+
+/// For a function that can give an integer: how many of its arguments must be integers for that.
+pub fn deciding_arguments(name: &str) -> Option<usize> {
+    const KINDS: [(usize, &str); 4] = [
+        (
+            0,
+            "ceiling count exponent floor iabs iachar iand ibclr ibits ibset ichar idint idnint \
+            ieor ifix int ior ishft ishftc isign kind lbound leadz len max0 min0 nint not popcnt \
+            poppar shifta shiftl shiftr size trailz ubound",
+        ),
+        (1, "abs maxval minval product sum"),
+        (2, "dim dot_product merge mod modulo sign"),
+        (usize::MAX, "max min"),
+    ];
+    KINDS.iter().find(|it| it.1.split_whitespace().any(|it| it == name)).map(|it| it.0)
+}

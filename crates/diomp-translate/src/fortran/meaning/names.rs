@@ -49,6 +49,11 @@ impl Symbol {
         self.rank == 0 && self.of_type == Type::Number && !self.is_indirect()
     }
 
+    /// `implicit` statements are not read.
+    pub fn is_integer(&self) -> bool {
+        self.keyword == "integer" || (self.keyword.is_empty() && implies_integer(&self.name))
+    }
+
     pub fn is_indirect(&self) -> bool {
         self.is_allocatable || self.is_pointer
     }
@@ -56,6 +61,10 @@ impl Symbol {
     pub fn is(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
     }
+}
+
+pub(super) fn implies_integer(name: &str) -> bool {
+    name.starts_with(|it| ('i'..='n').contains(&it))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
