@@ -82,7 +82,10 @@ impl Job {
                     self.fail(Cause::CannotStart { rank, program, error });
                 }
             }
-            self.step(Some(Duration::ZERO))?;
+            // An early failure must not keep the debugger from starting.
+            if self.debugged.is_none_or(|debugged| debugged <= rank) {
+                self.step(Some(Duration::ZERO))?;
+            }
             if self.cause.is_some() {
                 break;
             }

@@ -94,10 +94,11 @@ fn gdb_in_batch_mode_shows_where_a_kernel_crashed() {
 fn a_debugger_outlives_the_jobs_failure() {
     let scratch = Scratch::new();
     let script = r#"
-        [ $PMI_RANK = 1 ] || exit 3
+        [ $PMI_RANK = 15 ] || exit 3
         until grep -q 'debugger stays' said; do sleep 0.01; done
         echo "$DIOMP_WARN_AFTER $DIOMP_PEER_TIMEOUT""#;
-    let mut job = scratch.job("-n 2 --debug 1 --debugger env --peer-timeout 9", script);
+    // So many that the first has failed before the last starts.
+    let mut job = scratch.job("-n 16 --debug 15 --debugger env --peer-timeout 9", script);
     let result = job.stderr(std::fs::File::create(scratch.path("said")).unwrap()).run();
     assert_eq!((result.code, &*result.stdout), (Some(3), "0 9\n"));
 
