@@ -118,8 +118,9 @@ impl<T: Pod> Channel<T> {
         let signals = constructor.allocate(Device::Host, largest?.signal_bytes())?;
         let slots = constructor.allocate(device, bytes)?;
         let link = |peer| Link::new(runtime, peer, layout(peer)?, &signals, &slots);
-        let sender = to.map(link).transpose()?.map(|link| Sender::new(link, capacity, staging));
-        Ok((sender, from.map(link).transpose()?.map(Receiver::new)))
+        // Both before either end, whose drop after a failure would pass for the end of its stream.
+        let (to, from) = (to.map(link).transpose()?, from.map(link).transpose()?);
+        Ok((to.map(|link| Sender::new(link, capacity, staging)), from.map(Receiver::new)))
     }
 
     fn layout(&self, is_near: bool) -> inner::Result<Layout> {
