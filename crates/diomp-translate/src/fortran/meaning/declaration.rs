@@ -39,11 +39,13 @@ fn type_at(text: &str) -> Option<(Type, &'static str, &str)> {
     let tokens = tokenize(rest);
     let (inside, after) = parenthesized(&tokens).unwrap_or((&[], &tokens));
     let name = inside.first().map_or("", |it| &it.text);
-    let of_type = match word {
-        "character" => Type::Character,
-        "type(" if TYPES.split_whitespace().any(|it| it == name) => type_at(name)?.0,
-        "type(" | "class(" => Type::Derived(name.into()),
-        _ => Type::Number,
+    let (of_type, word) = match word {
+        "character" => (Type::Character, word),
+        "type(" if TYPES.split_whitespace().any(|it| it == name) => {
+            type_at(name).map(|it| (it.0, it.1))?
+        }
+        "type(" | "class(" => (Type::Derived(name.into()), word),
+        _ => (Type::Number, word),
     };
     let length: usize = after.iter().map(|it| it.text.len()).sum();
     Some((of_type, word, rest.get(rest.len().checked_sub(length)?..)?))
