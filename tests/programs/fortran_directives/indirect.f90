@@ -1,25 +1,15 @@
 ! What a kernel reaches only through a routine, an optional argument or a named constant.
 module parts
+  use state, only: check, grid
   implicit none
-  type :: field
-    integer :: cells = 0
-    real(8), allocatable :: u(:)
-    real(8), pointer :: v(:) => null()
-  end type
-  type(field) :: global
+  type(grid) :: global
   real(8), pointer :: view(:)
   !$acc declare create(global, view)
   integer, parameter :: weights(-1:1) = [1, 20, 300]
 contains
-  subroutine check(holds, what)
-    logical, intent(in) :: holds
-    character(*), intent(in) :: what
-    if (.not. holds) error stop what
-  end subroutine
-
   subroutine add_size(f, i)
     !$acc routine seq
-    type(field) :: f
+    type(grid) :: f
     integer, value :: i
     f%u(i) = f%u(i) + size(f%u)
     if (associated(f%v)) f%v(i) = i
@@ -74,7 +64,7 @@ program indirect
   print '(a)', "done"
 contains
   subroutine deep_copies()
-    type(field) :: f, many(2)
+    type(grid) :: f, many(2)
     integer :: i, k, n
     allocate (f%u(4), f%v(4), source=1d0)
     !$acc enter data copyin(f%v)

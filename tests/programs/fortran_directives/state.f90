@@ -1,4 +1,4 @@
-! What compute.F90 uses from another file: only the module's file tells what these names are.
+! What compute.F90 and indirect.f90 use from another file: only the module's file tells what these names are.
 module state
   implicit none
   type :: grid

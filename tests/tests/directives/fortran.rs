@@ -7,8 +7,8 @@ use tempfile::TempDir;
 
 const FOLDER: &str = "tests/programs/fortran_directives";
 
-fn compute() -> Program {
-    let build = Build::new(format!("{FOLDER}/state.f90")).source(format!("{FOLDER}/compute.F90"));
+fn with_state(file: &str) -> Program {
+    let build = Build::new(format!("{FOLDER}/state.f90")).source(format!("{FOLDER}/{file}"));
     build.args(["-fopenacc", "-w"]).compile()
 }
 
@@ -33,7 +33,7 @@ fn command(folder: &Path, line: &str) -> Outcome {
 
 #[test]
 fn openacc_in_free_form() {
-    let run = || compute().bare().env("OMP_NUM_THREADS", "3");
+    let run = || with_state("compute.F90").bare().env("OMP_NUM_THREADS", "3");
     assert_eq!(run().run().success(), "done\n");
     let place = line_of("compute.F90", "update self(y(1:n))");
     run().arg("absent").run().failure(&[&place, "`y(1:n)`", "is not mapped"]);
@@ -48,7 +48,7 @@ fn openacc_in_fixed_form() {
 
 #[test]
 fn openacc_reaches_what_a_kernel_does_not_name() {
-    let program = Build::new(format!("{FOLDER}/indirect.f90")).args(["-fopenacc"]).compile();
+    let program = with_state("indirect.f90");
     let folder = project(&[]);
     let run = || program.bare().current_dir(folder.path());
     run().arg("unmapped").run().failure(&["`b`", "is not mapped"]);

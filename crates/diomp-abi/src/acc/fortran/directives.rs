@@ -10,7 +10,7 @@ use crate::process::runtime;
 use crate::translated::fortran::values::{characters, small_integer, text};
 use diomp_map::Modifiers;
 use diomp_runtime::directive::{AccData, AccItem, Action, Variable};
-use diomp_runtime::{Error, Result};
+use diomp_runtime::{Error, Label, Result};
 use parking_lot::Mutex;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -28,6 +28,14 @@ struct Directive {
     /// None is the host, as under a false condition.
     on: Option<Destination>,
     region: Region,
+}
+
+impl Directive {
+    fn next_label(&mut self, name: Descriptor) -> &'static Label {
+        let label = clauses::label(&text(&name), self.place, self.items);
+        self.items += 1;
+        label
+    }
 }
 
 thread_local!(static OPEN: RefCell<Vec<Directive>> = const { RefCell::new(Vec::new()) });
@@ -92,8 +100,7 @@ extern "C" fn __diomp_acc_wait(queue: Option<Descriptor>, device: Option<Descrip
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ompx_acc_item(data: Option<Descriptor>, flags: &c_int, name: Descriptor) {
     with(|directive| {
-        let label = clauses::label(&text(&name), directive.place, directive.items);
-        directive.items += 1;
+        let label = directive.next_label(name);
         let Some(data) = data.filter(|it| it.address() != 0) else { return Ok(()) };
         let action = clauses::action(*flags, directive.verb == REGION);
         let is_update = directive.verb == UPDATE;
@@ -144,8 +151,7 @@ unsafe extern "C" fn ompx_acc_member(
     name: Descriptor,
 ) {
     with(|directive| {
-        let label = clauses::label(&text(&name), directive.place, directive.items);
-        directive.items += 1;
+        let label = directive.next_label(name);
         let Some((component, data)) = component.filter(|it| it.address() != 0).zip(data) else {
             return Ok(());
         };

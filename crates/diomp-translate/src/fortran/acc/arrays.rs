@@ -47,14 +47,12 @@ pub(super) fn spread(source: &Source, index: usize) -> Option<Result<Spread, Str
             return Err(format!("`{}` and `{}` may overlap", join(left), join(other.path.tokens)));
         }
         let mut spreader = Spreader { source, scope, rank, lasts: Vec::new(), depth: 0 };
-        let assignment =
-            format!("{} = {}", spreader.expression(left)?, spreader.expression(right)?);
+        let element = spreader.expression(left)?;
         let head = |(dimension, last)| format!("do {} = 0, {last}", counter(dimension));
-        let heads = spreader.lasts.iter().enumerate().rev().map(head).collect();
+        let heads = spreader.lasts.drain(..).enumerate().rev().map(head).collect();
+        let assignment = format!("{element} = {}", spreader.expression(right)?);
         let is_whole = target.path.subscripts().is_empty()
             && target.path.last(&source.names, scope).is_some_and(|it| it.is_allocatable);
-        spreader.lasts.clear();
-        spreader.expression(right)?;
         let array = join(left);
         let differs =
             |(at, last)| format!("size({array}, {}, 8) /= max(0_8, {last} + 1_8)", at + 1);

@@ -6,21 +6,7 @@ use super::{Translator, omp};
 use crate::acc::clause_of;
 use crate::acc::data::{IMPLICIT, PRESENT};
 use crate::diagnostic::Result;
-use crate::fortran::meaning::{Symbol, Type};
-
-/// None if it is implicit.
-fn type_of(array: &Symbol) -> Option<String> {
-    let word = match (&array.of_type, array.keyword) {
-        (Type::Derived(name), _) => return Some(format!("type({name})")),
-        (Type::Character, _) => return Some(format!("character(len({}))", array.name)),
-        (_, "" | "type(") => return None,
-        (_, "doubleprecision") => "real",
-        (_, "doublecomplex") => "complex",
-        (_, "byte") => "integer",
-        (_, word) => word,
-    };
-    Some(format!("{word}(kind({}))", array.name))
-}
+use crate::fortran::meaning::Symbol;
 
 impl Translator<'_, '_> {
     pub(super) fn host_data(&mut self, index: usize) -> Result<()> {
@@ -39,7 +25,7 @@ impl Translator<'_, '_> {
                 entries.extend((!acc.has("if_present")).then_some((text, PRESENT | IMPLICIT)));
                 let variable = self.source.find(index, &name);
                 let array = variable.filter(|it| it.rank > 0 && !it.is_assumed_size);
-                match array.and_then(|it| Some((it, type_of(it)?))) {
+                match array.and_then(|it| Some((it, it.declared_type(&it.name)?))) {
                     Some(array) => arrays.push(array),
                     None if variable.is_some_and(Symbol::is_indirect) => {
                         let message = format!("`use_device` cannot take `{name}`");

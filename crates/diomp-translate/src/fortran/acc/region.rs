@@ -41,8 +41,7 @@ pub(super) fn variables<'a: 'b, 'b>(
 }
 
 fn lists(acc: &Acc, clause: &str, variable: &Symbol) -> bool {
-    acc.items(clause)
-        .any(|it| it.1.root == variable.name || variable.common.as_ref() == Some(&it.1.root))
+    acc.items(clause).any(|it| variable.is_named_by(&it.1.root))
 }
 
 impl<'a> Translator<'a, '_> {
@@ -209,10 +208,7 @@ impl<'a> Region<'a> {
     }
 
     pub fn is_listed(&self, variable: &Symbol) -> bool {
-        let is_it = |item: &&Item| {
-            item.is_plain
-                && (item.root == variable.name || variable.common.as_ref() == Some(&item.root))
-        };
+        let is_it = |item: &&Item| item.is_plain && variable.is_named_by(&item.root);
         self.listed.iter().any(is_it) || self.globals.iter().any(|it| it.is(variable))
     }
 

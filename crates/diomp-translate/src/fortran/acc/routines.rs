@@ -5,7 +5,6 @@ use crate::acc::Acc;
 use crate::acc::grammar::Name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::fortran::meaning::{Access, Kind, Mode, ScopeKind};
-use std::ops::Range;
 
 impl<'a> Translator<'a, '_> {
     /// The scope of the procedure that a `routine` directive is about, if this file defines it.
@@ -50,8 +49,8 @@ impl<'a> Translator<'a, '_> {
         Ok(())
     }
 
-    /// The scopes of the procedures of this file that `range` calls.
-    fn called_in(&self, range: Range<usize>) -> Vec<usize> {
+    /// The scopes of the procedures of this file among `calls`.
+    fn defined_here(&self, calls: Vec<(&str, usize)>) -> Vec<usize> {
         let (source, names) = (self.source, &self.source.names);
         let in_this_file = |(name, at): (&str, usize)| {
             let procedure = names.procedure(source[at].scope, name)?;
@@ -59,7 +58,7 @@ impl<'a> Translator<'a, '_> {
             (std::ptr::eq(&names[scope], procedure) && procedure.kind == ScopeKind::Procedure)
                 .then_some(scope)
         };
-        source.effects(range).calls.into_iter().filter_map(in_this_file).collect()
+        calls.into_iter().filter_map(in_this_file).collect()
     }
 
     /// Without `declare`, a procedure would use a copy of a global that no clause reaches.
@@ -68,7 +67,9 @@ impl<'a> Translator<'a, '_> {
         for (&index, it) in self.directives {
             match it.acc.name {
                 Name::Routine => waiting.extend(self.procedure_of(index)),
-                name if name.is_compute() => waiting.extend(self.called_in(it.region.clone())),
+                name if name.is_compute() => {
+                    waiting.extend(self.defined_here(source.effects(it.region.clone()).calls))
+                }
                 _ => {}
             }
         }
@@ -77,8 +78,9 @@ impl<'a> Translator<'a, '_> {
             let body = unit.body.zip(unit.body_end).filter(|_| !seen.contains(&scope));
             let Some(body) = body.map(|(start, end)| start..end) else { continue };
             seen.push(scope);
-            waiting.extend(self.called_in(body.clone()));
-            let mut accesses = source.effects(body).accesses;
+            let effects = source.effects(body);
+            waiting.extend(self.defined_here(effects.calls));
+            let mut accesses = effects.accesses;
             accesses.retain(|it| self.is_undeclared(it));
             for variable in super::region::variables(&accesses) {
                 let Some(first) = accesses.iter().find(|it| it.variable.is(variable)) else {
@@ -99,10 +101,9 @@ impl<'a> Translator<'a, '_> {
         let (source, variable) = (self.source, access.variable);
         let is_global =
             variable.common.is_some() || source.names[variable.scope].kind == ScopeKind::Module;
-        let is_it = |name: &str| name == variable.name || variable.common.as_deref() == Some(name);
         let is_in_declare = || {
             let around = self.declarations_around(access.statement);
-            around.iter().flat_map(|it| it.all_items()).any(|it| is_it(&it.1.root))
+            around.iter().flat_map(|it| it.all_items()).any(|it| variable.is_named_by(&it.1.root))
         };
         let is_declared_for_openmp = || {
             let name = variable.common.as_ref().map_or(&*variable.name, |it| it.trim_matches('/'));

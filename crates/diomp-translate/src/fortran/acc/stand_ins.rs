@@ -3,7 +3,7 @@
 use super::Translator;
 use super::compute::Clauses;
 use super::region::{Region, variables};
-use crate::fortran::meaning::{Access, Mode, Symbol, Type};
+use crate::fortran::meaning::{Access, Mode};
 use crate::fortran::text::tokenize;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -39,19 +39,6 @@ impl Locals {
     }
 }
 
-/// For the declaration of another like `name`.
-fn type_of(name: &str, symbol: &Symbol) -> String {
-    match (&symbol.of_type, symbol.keyword) {
-        (Type::Derived(of_type), _) => format!("type({of_type})"),
-        (Type::Character, _) => format!("character(len({name}), kind({name}))"),
-        (_, "byte") => "byte".into(),
-        (_, "doublecomplex") => format!("complex(kind({name}))"),
-        (_, word @ ("complex" | "logical" | "unsigned")) => format!("{word}(kind({name}))"),
-        _ if symbol.is_integer() => format!("integer(kind({name}))"),
-        _ => format!("real(kind({name}))"),
-    }
-}
-
 impl Translator<'_, '_> {
     /// `clauses` are the kernel's, and get those that the stand-ins need.
     pub(super) fn stand_ins(
@@ -76,12 +63,13 @@ impl Translator<'_, '_> {
             let mut uses = region.within(range).filter(|it| it.variable.is(variable));
             let has_call = |at: usize| !self.source.effects(at..at + 1).calls.is_empty();
             // A copy would seem present to a procedure, and `implicit` may have given it any type.
-            if uses.any(|it| has_call(it.statement)) || variable.keyword.is_empty() {
+            let is_passed = uses.any(|it| has_call(it.statement));
+            let Some(of_type) = variable.declared_type(name).filter(|_| !is_passed) else {
                 clauses.push(("map(to: ".into(), name.clone()));
                 continue;
-            }
+            };
             let own = locals.replace(name);
-            locals.declarations.push(format!("{} :: {own}", type_of(name, variable)));
+            locals.declarations.push(format!("{of_type} :: {own}"));
             locals.statements.push(format!("if (present({name})) {own} = {name}"));
         }
 
@@ -90,7 +78,10 @@ impl Translator<'_, '_> {
         let mut tables = self.source.effects(range.clone()).tables;
         tables.retain(|it| super::region::is_outside(self.source, it.1, range));
         for (name, constant) in BTreeMap::from_iter(tables) {
-            let (own, of_type) = (locals.replace(name), type_of(name, constant));
+            let implied = if constant.is_integer() { "integer" } else { "real" };
+            let of_type =
+                constant.declared_type(name).unwrap_or(format!("{implied}(kind({name}))"));
+            let own = locals.replace(name);
             let bounds = |at| format!("lbound({name}, {at}):ubound({name}, {at})");
             let shape = (1..=constant.rank).map(bounds).reduce(|all, one| format!("{all}, {one}"));
             let shape = shape.map_or(String::new(), |it| format!("({it})"));

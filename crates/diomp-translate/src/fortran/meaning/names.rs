@@ -54,8 +54,27 @@ impl Symbol {
         self.keyword == "integer" || (self.keyword.is_empty() && implies_integer(&self.name))
     }
 
+    /// For the declaration of another like it, where it is called `name`. None if it is implicit.
+    pub fn declared_type(&self, name: &str) -> Option<String> {
+        let word = match (&self.of_type, self.keyword) {
+            (Type::Derived(name), _) => return Some(format!("type({name})")),
+            (Type::Character, _) => return Some(format!("character(len({name}), kind({name}))")),
+            (_, "") => return None,
+            (_, "doubleprecision") => "real",
+            (_, "doublecomplex") => "complex",
+            (_, "byte") => "integer",
+            (_, word) => word,
+        };
+        Some(format!("{word}(kind({name}))"))
+    }
+
     pub fn is_indirect(&self) -> bool {
         self.is_allocatable || self.is_pointer
+    }
+
+    /// Whether a list item with this root means it, or its common block.
+    pub fn is_named_by(&self, root: &str) -> bool {
+        self.name == root || self.common.as_deref() == Some(root)
     }
 
     pub fn is(&self, other: &Self) -> bool {
