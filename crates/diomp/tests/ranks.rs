@@ -149,6 +149,20 @@ fn a_failure_ends_the_job_with_one_message() {
 }
 
 #[test]
+fn no_rank_ends_the_job_ahead_of_the_one_that_reports() {
+    let names = ["slow_wait", "slow_abort", "slow_exit"].map(String::from);
+    Failures::check_side_by_side(&names, |name| {
+        let folder = tempfile::tempdir().unwrap();
+        let run = cases().ranks(3).current_dir(&folder).args(["host", name]);
+        let outcome = run.run().failure(&["rank 2: enough"]);
+        assert_eq!(outcome.status.code(), Some(1), "{outcome}");
+        if name == "slow_exit" {
+            assert_eq!(std::fs::read(folder.path().join("kept")).unwrap(), b"last words");
+        }
+    });
+}
+
+#[test]
 fn a_thread_that_waits_with_a_timeout_may_yet_end_a_wait() {
     pass(cases().ranks(2), "host", &["timeout"]);
 }

@@ -1,14 +1,17 @@
 //! A failure that ends the job, with one message for all of its ranks.
 
 use super::{job, save_trace, stdout};
-use crate::Error;
+use crate::{Error, Job};
 use std::ffi::c_int;
 use std::fmt::Display;
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Long enough for the rank with the first cause to report it and have this one killed.
 const GRACE: Duration = Duration::from_secs(1);
+/// Longer than the reporting rank may take to write out its files.
+const LONGEST_REPORT: Duration = Duration::from_secs(5);
+const LOOK_EVERY: Duration = Duration::from_millis(10);
 const STATUS: c_int = 1;
 
 #[cold]
@@ -20,24 +23,41 @@ pub fn end_job(call: impl Display, error: &Error) -> ! {
 #[cold]
 pub fn end_job_saying(what: &dyn Display, is_secondhand: bool, status: c_int) -> ! {
     stdout::flush();
+    // Ahead of the claim, since the program's own `Display` may fail too.
+    let what = what.to_string();
     if is_secondhand {
-        save_trace();
-        std::thread::sleep(GRACE);
+        wait_for_a_cause();
     }
     let job = job();
-    let is_first = job.is_none_or(|job| job.claim_failure());
-    if is_first {
-        say(what);
-    }
-    save_trace();
-    stdout::flush_all_files();
-    if is_first {
+    if job.is_none_or(Job::claim_failure) {
+        say(&what);
+        save_what_remains();
         job.inspect(|job| job.abort(status));
-    } else if !is_secondhand {
-        std::thread::sleep(GRACE);
+    } else {
+        give_way_to_the_reporter();
     }
     // SAFETY: always sound. Not `exit`, whose destructors would race the program's other threads.
     unsafe { libc::_exit(status) }
+}
+
+fn wait_for_a_cause() {
+    let deadline = Instant::now() + GRACE;
+    while !job().is_some_and(Job::has_failed) && Instant::now() < deadline {
+        std::thread::sleep(LOOK_EVERY);
+    }
+}
+
+fn save_what_remains() {
+    save_trace();
+    stdout::flush_all_files();
+}
+
+/// Waits to be killed. If this rank left first, the launcher would name it, and cut short the rank
+/// that has claimed the failure.
+pub(super) fn give_way_to_the_reporter() {
+    save_what_remains();
+    // Another launcher may never end this rank.
+    std::thread::sleep(if diomp_net::is_under_diomp_run() { LONGEST_REPORT } else { GRACE });
 }
 
 pub fn message(call: impl Display, error: &Error) -> String {

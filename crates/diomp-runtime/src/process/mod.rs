@@ -8,6 +8,7 @@ pub use failure::{end_job, end_job_saying, message, print};
 
 use crate::{Error, Host, Job, Result, Runtime};
 use diomp_base::Settings;
+use failure::give_way_to_the_reporter;
 use std::ffi::{c_int, c_void};
 use std::io::Write;
 use std::ptr::null_mut;
@@ -153,8 +154,7 @@ fn save_trace() {
 fn exit_early(job: &Job, status: c_int) {
     if job.size() == 1 || diomp_net::is_under_diomp_run() {
         // It names this rank and ends the others. Another launcher may do neither.
-        job.claim_failure();
-        return save_trace();
+        return if job.claim_failure() { save_trace() } else { give_way_to_the_reporter() };
     }
     std::thread::sleep(LAST_WORDS);
     if job.claim_failure() {
@@ -164,9 +164,7 @@ fn exit_early(job: &Job, status: c_int) {
         let _ = std::io::stderr().write_all(message.as_bytes());
         save_trace();
     } else {
-        save_trace();
-        // The launcher must hear of the first cause first.
-        std::thread::sleep(4 * LAST_WORDS);
+        give_way_to_the_reporter();
     }
     job.abort(status);
 }

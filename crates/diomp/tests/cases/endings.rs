@@ -26,6 +26,37 @@ fn after_a_drop(
     Ok(())
 }
 
+/// Keeps a C stream locked, so that writing out the rank's files takes all the time that it may.
+fn hold_a_stream() {
+    unsafe extern "C" {
+        fn flockfile(stream: *mut libc::FILE);
+    }
+    // SAFETY: a new stream, which nothing else uses.
+    unsafe {
+        let stream = libc::tmpfile();
+        assert!(!stream.is_null());
+        flockfile(stream);
+    }
+}
+
+fn wait_for_the_failure() {
+    while !diomp_runtime::process::started().unwrap().job().has_failed() {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Leaves a line in the buffer of a C stream, for the file `kept`.
+fn exit_after_the_failure() -> ! {
+    // SAFETY: strings, and a new stream.
+    unsafe {
+        let stream = libc::fopen(c"kept".as_ptr(), c"w".as_ptr());
+        assert!(!stream.is_null());
+        libc::fputs(c"last words".as_ptr(), stream);
+    }
+    wait_for_the_failure();
+    std::process::exit(3)
+}
+
 /// Rank 0 outlives the others, and waits for a thread of its own for longer than a stall lasts.
 pub fn a_timeout_is_no_stall() -> Result<()> {
     let (mut sender, mut receiver) = Channel::<u8>::new(1).ring(0)?;
@@ -110,6 +141,18 @@ pub fn run(name: &str) -> Result<()> {
             Ok(())
         }
         "abort" if is_last => diomp::abort("enough"),
+        "slow_wait" | "slow_abort" | "slow_exit" if is_last => {
+            hold_a_stream();
+            diomp::abort("enough")
+        }
+        "slow_abort" => {
+            wait_for_the_failure();
+            diomp::abort("too late")
+        }
+        "slow_exit" if rank == 0 => exit_after_the_failure(),
+        "slow_exit" => loop {
+            std::thread::park();
+        },
         "early_exit" if is_last => Ok(()),
         "other_call" if is_last => world().allreduce_one(1, Op::Sum).map(drop),
         "other_call" => Signals::new(1).map(drop),
@@ -121,7 +164,7 @@ pub fn run(name: &str) -> Result<()> {
             assert!(!library.is_null());
             Ok(())
         }
-        "panic" | "abort" | "early_exit" => receiver.recv().map(drop),
+        "panic" | "abort" | "early_exit" | "slow_wait" => receiver.recv().map(drop),
         _ => panic!("there is no case {name}"),
     }
 }
