@@ -174,6 +174,57 @@ CASE(the_default_device_can_change) {
   EXPECT(value_on(2, &x), 7);
 }
 
+#ifndef STOCK /* which ends a region on the new default device */
+static void count_on_each_device_from(int device, int *counts) {
+  int *count = counts + device;
+  omp_set_default_device(device);
+#pragma omp target data map(count[0 : 1])
+  {
+#pragma omp target
+    *count += 1 + device;
+    if (device < HOST) count_on_each_device_from(device + 1, counts);
+  }
+}
+
+CASE(a_data_region_ends_on_the_device_where_it_began) {
+  int counts[65] = {0};
+  count_on_each_device_from(0, counts);
+  for (int device = 0; device <= HOST; device++) {
+    EXPECT(counts[device], 1 + device);
+    if (device < HOST) EXPECT(value_on(device, &counts[device]), ABSENT);
+  }
+}
+
+CASE(a_data_region_leaves_another_devices_copy_alone) {
+  int x = 1;
+#pragma omp target enter data map(to : x) device(0)
+#pragma omp target enter data map(to : x) device(1)
+  int first[] = {0, HOST};
+  for (int i = 0; i < 2; i++) {
+    omp_set_default_device(first[i]);
+#pragma omp target data map(present, tofrom : x)
+    omp_set_default_device(1);
+    EXPECT(value_on(1, &x), 1);
+  }
+#pragma omp target exit data map(release : x) device(0)
+  EXPECT(value_on(0, &x), ABSENT);
+}
+#endif
+
+/* The same position, the same place on the stack and the same flags, and yet no region. */
+#define HALVES                                                                                     \
+  static void take(int *x) { _Pragma("omp target enter data map(alloc : x[0:1])") }                \
+  static void give(int *x) { _Pragma("omp target exit data map(release : x[0:1])") }
+HALVES
+
+CASE(standalone_directives_follow_the_default_device) {
+  int x;
+  for (int device = 0; device < 2; device++) omp_set_default_device(device), take(&x);
+  omp_set_default_device(0), give(&x);
+  EXPECT(omp_target_is_present(&x, 0), 0);
+  EXPECT(omp_target_is_present(&x, 1), 1);
+}
+
 CASE(the_initial_device_uses_host_memory) {
   int x = 1, on_host = 0;
 #pragma omp target enter data map(to : x) device(HOST)

@@ -3,10 +3,11 @@
 //! The compiler wraps a `nowait` directive in a task, so those forms do the same as the others.
 
 use super::clauses::{Clauses, ItemList, Use};
+use super::data_regions::{as_given, begin, end};
 use super::source::Directive;
 use super::stock::stock;
 use super::types::{Arrays, Ident, Mapper, flag};
-use super::{check, device_arrays, devices, fortran, strided};
+use super::{check, device_arrays, fortran, strided};
 use crate::failure::OrEnd;
 use crate::process::runtime;
 use crate::translated::smart;
@@ -17,7 +18,7 @@ use diomp_trace::{Kind, span};
 use std::ffi::c_char;
 
 macro_rules! directive {
-    ($kind:literal, $short:literal, $action:ident, $($name:ident),+) => {$(
+    ($kind:literal, $short:literal, $action:ident, $($name:ident: $place:ident),+) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name(
             ident: Option<&'static Ident>,
@@ -34,10 +35,10 @@ macro_rules! directive {
             let ident = fortran::or_if_unplaced(ident, names, || unsafe { fortran::by_names(names) });
             let directive = Directive { kind: $kind, ident };
             let arrays = Arrays { bases, begins, sizes, flags, names, mappers };
-            if let Some(on) = devices::destination(directive.ident(), device).or_end(directive) {
+            // SAFETY: the compiler's arrays.
+            let clauses = unsafe { Clauses::new(directive, count as usize, arrays) };
+            if let Some(on) = $place(clauses, device).or_end(directive) {
                 let _span = span(move || directive.activity(Kind::Construct, $short, on.device));
-                // SAFETY: the compiler's arrays.
-                let clauses = unsafe { Clauses::new(directive, count as usize, arrays) };
                 $action(runtime().environment(on.device), clauses, on.queue).or_end(directive);
             }
         }
@@ -49,18 +50,18 @@ directive!(
     "target data or target enter data",
     "enter data",
     enter,
-    __tgt_target_data_begin_mapper,
-    __tgt_target_data_begin_nowait_mapper
+    __tgt_target_data_begin_mapper: begin,
+    __tgt_target_data_begin_nowait_mapper: as_given
 );
 directive!(
     "end of target data, or target exit data",
     "exit data",
     exit,
-    __tgt_target_data_end_mapper,
-    __tgt_target_data_end_nowait_mapper
+    __tgt_target_data_end_mapper: end,
+    __tgt_target_data_end_nowait_mapper: as_given
 );
-directive!("target update", "update", update, __tgt_target_data_update_mapper);
-directive!("target update", "update", update_in_task, __tgt_target_data_update_nowait_mapper);
+directive!("target update", "update", update, __tgt_target_data_update_mapper: as_given);
+directive!("target update", "update", update_in_task, __tgt_target_data_update_nowait_mapper: as_given);
 
 fn enter(environment: &DataEnvironment, clauses: Clauses, queue: Option<Queue>) -> Result<()> {
     let mut items = ItemList::new();

@@ -2,6 +2,7 @@
 
 mod check;
 mod clauses;
+mod data_regions;
 mod detached;
 mod device_arrays;
 pub mod devices;
