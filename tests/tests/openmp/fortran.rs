@@ -34,6 +34,12 @@ fn a_kernel_is_no_part_of_the_hosts_team() {
 }
 
 #[test]
+fn teams_reduce_on_the_host() {
+    let run = program("host_teams").bare().env("KMP_TEAMS_THREAD_LIMIT", "8");
+    assert_eq!(run.run().success(), "done\n");
+}
+
+#[test]
 fn a_stop_in_a_kernel_gives_its_status_while_other_threads_run() {
     for _ in 0..5 {
         let outcome = program("device").bare().arg("stop").run();

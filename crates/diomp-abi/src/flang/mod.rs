@@ -5,6 +5,7 @@
 
 mod buffers;
 pub mod descriptor;
+mod host_teams;
 mod league;
 mod module;
 mod threads;

@@ -12,6 +12,8 @@ struct share __diomp_flang_share(int among, u64 iterations);
 void __diomp_flang_end_loop(void);
 int __diomp_flang_is_on_host(const void *address);
 int __diomp_flang_thread_limit(void);
+void __diomp_flang_fork_teams(void *where, int count, void *body, void *shared);
+void __diomp_flang_barrier(void *where, int thread);
 
 #define INLINE __attribute__((always_inline))
 
@@ -40,6 +42,17 @@ int __diomp_flang_thread_limit(void);
 
 LOOPS(4u, u32)
 LOOPS(8u, u64)
+
+/* `flang/host_teams.rs` says why. flang passes all that a region shares as one argument. */
+void __kmpc_fork_teams(void *where, int count, void *body, ...) {
+  __builtin_va_list rest;
+  __builtin_va_start(rest, body);
+  void *shared = count > 0 ? __builtin_va_arg(rest, void *) : 0;
+  __builtin_va_end(rest);
+  __diomp_flang_fork_teams(where, count, body, shared);
+}
+
+INLINE void __kmpc_barrier(void *where, int thread) { __diomp_flang_barrier(where, thread); }
 
 /* libomp's always says yes. For C, omp.h has a variant that says no. */
 int omp_is_initial_device(void) {
