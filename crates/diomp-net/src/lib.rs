@@ -21,5 +21,6 @@ pub use board::{Bell, is_in_a_job};
 pub use job::{Fatal, Job};
 pub use launcher::{Launcher, check_rank, is_under_a_launcher, is_under_diomp_run};
 pub use patience::{Due, Patience};
+pub use status::Claim;
 pub use topology::Topology;
 pub use wait::until;

@@ -29,6 +29,22 @@ impl NodeStatus {
     }
 }
 
+/// What the rank that claims the job's failure goes on to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Claim {
+    /// It exits, and leaves the message to the launcher.
+    Exit = 1,
+    /// It prints the message, and then ends the job.
+    Report = 2,
+}
+
+impl Claim {
+    /// 0 is no claim.
+    fn from_word(word: u64) -> Option<Self> {
+        [Self::Exit, Self::Report].into_iter().find(|claim| *claim as u64 == word)
+    }
+}
+
 impl Job {
     pub(crate) fn serve_status(&'static self) {
         let Some(network) = self.network() else { return };
@@ -37,7 +53,9 @@ impl Job {
             let exited = exited.map_or(0, |rank| rank as u64 + 1);
             Writer::words([self.has_exited(self.rank()).into(), is_stuck.into(), exited])
         });
-        network.serve(Service::Claim, |_, _| Writer::words([self.claim_on_node().into()]));
+        network.serve(Service::Claim, |_, mut request| {
+            Writer::words([self.claim_on_node(request.word())])
+        });
     }
 
     pub(crate) fn node_status(&self) -> NodeStatus {
@@ -84,9 +102,13 @@ impl Job {
         })
     }
 
-    /// Marks the job as failed. True for the first caller in the job, who alone reports its cause.
-    pub fn claim_failure(&self) -> bool {
-        self.claim_on_node() && (self.node() == 0 || self.claim_from_rank_0().unwrap_or(true))
+    /// Marks the job as failed. The first caller in the job gets None, and the others its claim.
+    pub fn claim_failure(&self, claim: Claim) -> Option<Claim> {
+        Claim::from_word(self.claim_on_node(claim as u64)).or_else(|| {
+            let earlier = self.claim_from_rank_0(claim)?;
+            self.board.failed().store(earlier as u64, SeqCst);
+            Some(earlier)
+        })
     }
 
     /// As far as this node knows. That of rank 0 hears of every failure that can reach it.
@@ -94,13 +116,14 @@ impl Job {
         self.board.failed().load(SeqCst) != 0
     }
 
-    fn claim_on_node(&self) -> bool {
-        self.board.failed().swap(1, SeqCst) == 0
+    /// Returns the word that was there.
+    fn claim_on_node(&self, claim: u64) -> u64 {
+        self.board.failed().compare_exchange(0, claim, SeqCst, SeqCst).unwrap_or_else(|word| word)
     }
 
-    fn claim_from_rank_0(&self) -> Option<bool> {
-        let network = self.network().filter(|network| network.is_usable())?;
-        let reply = network.ask(0, Service::Claim, Writer::default());
+    fn claim_from_rank_0(&self, claim: Claim) -> Option<Claim> {
+        let network = self.network().filter(|network| self.node() != 0 && network.is_usable())?;
+        let reply = network.ask(0, Service::Claim, Writer::words([claim as u64]));
         let deadline = now(ClockId::Monotonic) + CLAIM_WITHIN;
         while reply.get().is_none()
             && network.loss_of(0).is_none()
@@ -109,6 +132,6 @@ impl Job {
             network.poll();
             std::thread::sleep(Duration::from_micros(100));
         }
-        Some(Reader(reply.get()?).word() != 0)
+        Claim::from_word(Reader(reply.get()?).word())
     }
 }

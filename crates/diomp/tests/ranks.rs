@@ -163,6 +163,17 @@ fn no_rank_ends_the_job_ahead_of_the_one_that_reports() {
 }
 
 #[test]
+fn a_failed_exit_leaves_later_handlers_their_turn() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["late_call", "late_file"] {
+        let run = cases().ranks(3).current_dir(&folder).args(["host", name]);
+        let outcome = run.run().failure(&["exited with status 3"]);
+        assert_eq!(outcome.status.code(), Some(3), "{outcome}");
+    }
+    assert!(folder.path().join("kept").exists());
+}
+
+#[test]
 fn a_thread_that_waits_with_a_timeout_may_yet_end_a_wait() {
     pass(cases().ranks(2), "host", &["timeout"]);
 }

@@ -2,6 +2,8 @@
 
 use super::{job, save_trace, stdout};
 use crate::{Error, Job};
+use diomp_net::Claim;
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::fmt::Display;
 use std::io::Write;
@@ -12,7 +14,14 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Longer than the reporting rank may take to write out its files.
 const LONGEST_REPORT: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(10);
+/// When all ranks give up, often only one of them says why, and it may be a little behind.
+const LAST_WORDS: Duration = Duration::from_millis(200);
 const STATUS: c_int = 1;
+
+thread_local! {
+    /// Set once this thread is only finishing a failed exit, whose later handlers may fail again.
+    static EXIT_STATUS: Cell<Option<c_int>> = const { Cell::new(None) };
+}
 
 #[cold]
 pub fn end_job(call: impl Display, error: &Error) -> ! {
@@ -29,15 +38,42 @@ pub fn end_job_saying(what: &dyn Display, is_secondhand: bool, status: c_int) ->
         wait_for_a_cause();
     }
     let job = job();
-    if job.is_none_or(Job::claim_failure) {
-        say(&what);
-        save_what_remains();
-        job.inspect(|job| job.abort(status));
-    } else {
-        give_way_to_the_reporter();
+    match job.and_then(|job| job.claim_failure(Claim::Report)) {
+        None => {
+            say(&what);
+            save_what_remains();
+            job.inspect(|job| job.abort(status));
+        }
+        Some(_) if EXIT_STATUS.get().is_some() => save_what_remains(),
+        Some(_) => give_way_to_the_first(),
     }
     // SAFETY: always sound. Not `exit`, whose destructors would race the program's other threads.
-    unsafe { libc::_exit(status) }
+    unsafe { libc::_exit(EXIT_STATUS.get().unwrap_or(status)) }
+}
+
+/// For a rank that exits with a `status` other than 0. Whichever rank claims the failure, the others
+/// have nothing to add.
+pub(super) fn exit_early(job: &Job, status: c_int) {
+    if job.size() == 1 || diomp_net::is_under_diomp_run() {
+        // It names this rank and ends the others. Another launcher may do neither.
+        match job.claim_failure(Claim::Exit) {
+            Some(Claim::Report) => give_way_to_the_first(),
+            _ => save_trace(),
+        }
+    } else {
+        std::thread::sleep(LAST_WORDS);
+        if job.claim_failure(Claim::Report).is_none() {
+            let rank = job.rank();
+            let message =
+                format!("diomp: rank {rank} exited with status {status}; the job was ended.\n");
+            let _ = std::io::stderr().write_all(message.as_bytes());
+            save_trace();
+        } else {
+            give_way_to_the_first();
+        }
+        job.abort(status);
+    }
+    EXIT_STATUS.set(Some(status));
 }
 
 fn wait_for_a_cause() {
@@ -54,7 +90,7 @@ fn save_what_remains() {
 
 /// Waits to be killed. If this rank left first, the launcher would name it, and cut short the rank
 /// that has claimed the failure.
-pub(super) fn give_way_to_the_reporter() {
+fn give_way_to_the_first() {
     save_what_remains();
     // Another launcher may never end this rank.
     std::thread::sleep(if diomp_net::is_under_diomp_run() { LONGEST_REPORT } else { GRACE });

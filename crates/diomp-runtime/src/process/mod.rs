@@ -8,13 +8,10 @@ pub use failure::{end_job, end_job_saying, message, print};
 
 use crate::{Error, Host, Job, Result, Runtime};
 use diomp_base::Settings;
-use failure::give_way_to_the_reporter;
 use std::ffi::{c_int, c_void};
-use std::io::Write;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
-use std::time::Duration;
 
 // Pointers, since a forked child must forget both.
 static JOB: AtomicPtr<Job> = AtomicPtr::new(null_mut());
@@ -24,8 +21,6 @@ static ORPHANED: AtomicBool = AtomicBool::new(false);
 
 const FOUND_MISTAKES: c_int = 1;
 pub const START_UP: &str = "start-up";
-/// When all ranks give up, often only one of them says why, and it may be a little behind.
-const LAST_WORDS: Duration = Duration::from_millis(200);
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
@@ -141,30 +136,11 @@ pub fn at_exit(status: c_int, tidy: fn(), check: fn() -> Result<()>) {
             unsafe { libc::_exit(FOUND_MISTAKES) }
         }
     } else {
-        exit_early(runtime.job(), status & 0xff);
+        failure::exit_early(runtime.job(), status & 0xff);
     }
 }
 
 /// After a failure has been claimed, and before this rank's end makes the launcher end the others.
 fn save_trace() {
     started().inspect(|runtime| runtime.save_trace());
-}
-
-/// Whichever rank claims the failure, the others have nothing to add.
-fn exit_early(job: &Job, status: c_int) {
-    if job.size() == 1 || diomp_net::is_under_diomp_run() {
-        // It names this rank and ends the others. Another launcher may do neither.
-        return if job.claim_failure() { save_trace() } else { give_way_to_the_reporter() };
-    }
-    std::thread::sleep(LAST_WORDS);
-    if job.claim_failure() {
-        let rank = job.rank();
-        let message =
-            format!("diomp: rank {rank} exited with status {status}; the job was ended.\n");
-        let _ = std::io::stderr().write_all(message.as_bytes());
-        save_trace();
-    } else {
-        give_way_to_the_reporter();
-    }
-    job.abort(status);
 }

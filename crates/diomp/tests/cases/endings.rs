@@ -2,7 +2,9 @@
 
 use crate::ring;
 use diomp::{Channel, Device, Error, Global, Op, Result, Signals, world};
-use std::time::Duration;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 /// How long the rank at fault takes to get to its report.
 const CLEAN_UP: Duration = Duration::from_millis(50);
@@ -55,6 +57,30 @@ fn exit_after_the_failure() -> ! {
     }
     wait_for_the_failure();
     std::process::exit(3)
+}
+
+static AFTER_THE_END: OnceLock<fn()> = OnceLock::new();
+
+/// The runtime's exit handler comes before this.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static DESTRUCTOR: extern "C" fn() = {
+    extern "C" fn destructor() {
+        AFTER_THE_END.get().inspect(|work| work());
+    }
+    destructor
+};
+
+fn exit_and_then(work: fn()) -> ! {
+    AFTER_THE_END.set(work).unwrap();
+    std::process::exit(3)
+}
+
+fn wait_for_the_file() {
+    let start = Instant::now();
+    while !Path::new("kept").exists() && start.elapsed() < Duration::from_secs(3) {
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 /// Rank 0 outlives the others, and waits for a thread of its own for longer than a stall lasts.
@@ -150,7 +176,13 @@ pub fn run(name: &str) -> Result<()> {
             diomp::abort("too late")
         }
         "slow_exit" if rank == 0 => exit_after_the_failure(),
-        "slow_exit" => loop {
+        "late_call" if is_last => exit_and_then(|| world().barrier().unwrap()),
+        "late_file" if is_last => exit_and_then(wait_for_the_file),
+        "late_file" if rank == 0 => {
+            wait_for_the_failure();
+            exit_and_then(|| std::fs::write("kept", "").unwrap())
+        }
+        "slow_exit" | "late_call" | "late_file" => loop {
             std::thread::park();
         },
         "early_exit" if is_last => Ok(()),
