@@ -211,11 +211,29 @@ CASE(a_data_region_leaves_another_devices_copy_alone) {
 }
 #endif
 
-/* The same position, the same place on the stack and the same flags, and yet no region. */
-#define HALVES                                                                                     \
-  static void take(int *x) { _Pragma("omp target enter data map(alloc : x[0:1])") }                \
-  static void give(int *x) { _Pragma("omp target exit data map(release : x[0:1])") }
-HALVES
+/* Their arrays have the same place on the stack, and the same map types. */
+static void take(int *x) {
+#pragma omp target enter data map(alloc : x[0 : 1])
+}
+
+static void give(int *x) {
+#pragma omp target exit data map(release : x[0 : 1])
+}
+
+/* These have one position, and the same map type for the struct as a whole. */
+static struct {
+  int a, b;
+} pair;
+#define MOVES                                                                                      \
+  __attribute__((overloadable, noinline)) static void move(char in) {                              \
+    (void)in;                                                                                      \
+    _Pragma("omp target enter data map(to : pair.a, pair.b)")                                      \
+  }                                                                                                \
+  __attribute__((overloadable, noinline)) static void move(int out) {                              \
+    (void)out;                                                                                     \
+    _Pragma("omp target exit data map(from : pair.a, pair.b)")                                     \
+  }
+MOVES
 
 CASE(standalone_directives_follow_the_default_device) {
   int x;
@@ -223,6 +241,11 @@ CASE(standalone_directives_follow_the_default_device) {
   omp_set_default_device(0), give(&x);
   EXPECT(omp_target_is_present(&x, 0), 0);
   EXPECT(omp_target_is_present(&x, 1), 1);
+
+  for (int device = 0; device < 2; device++)
+    pair.a = 10 + device, omp_set_default_device(device), move((char)0);
+  omp_set_default_device(0), move(0);
+  EXPECT(pair.a, 10);
 }
 
 CASE(the_initial_device_uses_host_memory) {

@@ -1,20 +1,21 @@
 //! Ends a `target data` region on the device where it began.
 //!
 //! Without a `device` clause the compiler asks for the default device at both ends, and that may
-//! have changed in between. Its calls are also those of `enter data` and `exit data`, but only the
-//! two ends of one region share a position, their map types and an array on the stack.
+//! have changed in between. Its calls are also those of `enter data` and `exit data`, so two calls
+//! count as a region's ends if they share a position, their map types and an array on the stack.
 
 use super::clauses::Clauses;
 use super::devices::{self, DEFAULT, Destination};
 use super::types::{Ident, flag};
 use diomp_runtime::Result;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 use std::cell::RefCell;
+use std::hash::Hasher;
 
 #[derive(PartialEq)]
 struct Construct {
     position: *const Ident,
-    first_flags: u64,
+    map_types: u64,
 }
 
 thread_local! {
@@ -25,8 +26,10 @@ thread_local! {
 /// None if the device is explicit, or if there is no position to go by.
 fn construct(clauses: Clauses, device: i64) -> Option<Construct> {
     let position = clauses.directive.ident.filter(|it| device == DEFAULT && !it.is_nowhere())?;
+    let mut map_types = FxHasher::default();
     // The end of a region does not repeat `present`.
-    Some(Construct { position, first_flags: clauses.iter().next()?.flags & !flag::PRESENT })
+    clauses.iter().for_each(|clause| map_types.write_u64(clause.flags & !flag::PRESENT));
+    Some(Construct { position, map_types: map_types.finish() })
 }
 
 pub fn begin(clauses: Clauses, device: i64) -> Result<Option<Destination>> {
