@@ -87,7 +87,7 @@ contains
   subroutine teams()
     integer :: i, owner(n), total, threads, limit
     total = 0
-    !$omp target teams distribute num_teams(2) reduction(+: total)
+    !$omp target teams distribute num_teams(2) thread_limit(2) reduction(+: total)
     do i = 1, n
       owner(i) = omp_get_team_num()
       total = total + i

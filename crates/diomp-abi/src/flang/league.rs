@@ -1,6 +1,7 @@
 //! Teams. On a GPU the launch makes them, so flang's kernels hold neither `num_teams` nor
 //! `thread_limit`, and each team runs the whole kernel.
 
+use super::team_barrier::as_leader;
 use crate::llvm::{Ident, stock};
 use std::cell::Cell;
 
@@ -42,7 +43,7 @@ pub fn thread_limit() -> Option<i32> {
 #[unsafe(no_mangle)]
 extern "C" fn __kmpc_target_init(_kernel: usize, _launch: usize) -> i32 {
     extern "C" fn team(_: usize, _: usize, kernel: &Kernel) {
-        assert!(kernel(), "libomptarget refused a kernel that it had launched");
+        as_leader(|| assert!(kernel(), "libomptarget refused a kernel that it had launched"));
     }
     // SAFETY: as in `thread_limit`.
     let sizes = unsafe { SIZES.get().as_ref() };

@@ -5,9 +5,9 @@
 
 mod buffers;
 pub mod descriptor;
-mod host_teams;
 mod league;
 mod module;
+mod team_barrier;
 mod threads;
 
 pub use buffers::collective_buffers;

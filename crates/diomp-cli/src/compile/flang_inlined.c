@@ -43,7 +43,7 @@ void __diomp_flang_barrier(void *where, int thread);
 LOOPS(4u, u32)
 LOOPS(8u, u64)
 
-/* `flang/host_teams.rs` says why. flang passes all that a region shares as one argument. */
+/* `flang/team_barrier.rs` says why. flang passes all that a region shares as one argument. */
 void __kmpc_fork_teams(void *where, int count, void *body, ...) {
   __builtin_va_list rest;
   __builtin_va_start(rest, body);

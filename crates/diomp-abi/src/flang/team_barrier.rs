@@ -1,5 +1,5 @@
-//! Teams on the host. flang ends their reduction with a barrier, at which libomp would wait for each
-//! team's idle threads for good. `flang_inlined.c` sends both calls here.
+//! flang ends a reduction over teams with a barrier, at which libomp would wait for each team's idle
+//! threads for good. `flang_inlined.c` sends its barriers here, and the host's leagues.
 
 use crate::llvm::{Ident, stock};
 use std::cell::Cell;
@@ -12,6 +12,13 @@ thread_local! {
     static TEAM_LEVEL: Cell<Option<c_int>> = const { Cell::new(None) };
 }
 
+/// Runs a team's own code, where a barrier has nobody to wait for.
+pub fn as_leader(work: impl FnOnce()) {
+    let outer = TEAM_LEVEL.replace(Some((stock().nesting_level)()));
+    work();
+    TEAM_LEVEL.set(outer);
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __diomp_flang_fork_teams(
     ident: *const Ident,
@@ -20,10 +27,8 @@ unsafe extern "C" fn __diomp_flang_fork_teams(
     shared: usize,
 ) {
     extern "C" fn team(thread: usize, bound: usize, body: Body, shared: usize) {
-        let outer = TEAM_LEVEL.replace(Some((stock().nesting_level)()));
         // SAFETY: the compiler's function, with the arguments that it expects.
-        unsafe { body(thread, bound, shared) };
-        TEAM_LEVEL.set(outer);
+        as_leader(|| unsafe { body(thread, bound, shared) });
     }
     assert!(count <= 1, "flang passed {count} arguments to a teams region");
     // SAFETY: libomp passes its two arguments on to `team`.
