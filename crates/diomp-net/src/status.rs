@@ -10,6 +10,8 @@ use std::time::Duration;
 
 /// A message printed twice is better than one held up by a rank 0 that is out of reach.
 const CLAIM_WITHIN: Duration = Duration::from_millis(400);
+/// Rank 0 is on this machine then. If it is gone, the launcher ends the job within this time.
+const CLAIM_UNDER_DIOMP_RUN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub(crate) struct NodeStatus {
@@ -124,9 +126,12 @@ impl Job {
     fn claim_from_rank_0(&self, claim: Claim) -> Option<Claim> {
         let network = self.network().filter(|network| self.node() != 0 && network.is_usable())?;
         let reply = network.ask(0, Service::Claim, Writer::words([claim as u64]));
-        let deadline = now(ClockId::Monotonic) + CLAIM_WITHIN;
+        // Rank 0 may be gone because it has just reported a failure itself.
+        let is_patient = claim == Claim::Report && self.launcher_reports_deaths();
+        let patience = if is_patient { CLAIM_UNDER_DIOMP_RUN } else { CLAIM_WITHIN };
+        let deadline = now(ClockId::Monotonic) + patience;
         while reply.get().is_none()
-            && network.loss_of(0).is_none()
+            && (is_patient || network.loss_of(0).is_none())
             && now(ClockId::Monotonic) < deadline
         {
             network.poll();

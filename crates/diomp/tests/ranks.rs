@@ -140,6 +140,7 @@ fn a_failure_ends_the_job_with_one_message() {
     );
 
     end(Route::Shared, "share_collective").failure(&["rank 2: the table is empty"]);
+    end(Route::Fabric, "after_rank_0").failure(&["enough"]);
     let closed = end(Route::Shared, "closed_main");
     assert!(["no input", "rank 2 exited"].iter().all(|it| closed.stderr.contains(it)), "{closed}");
 

@@ -185,6 +185,15 @@ pub fn run(name: &str) -> Result<()> {
         "slow_exit" | "late_call" | "late_file" => loop {
             std::thread::park();
         },
+        "after_rank_0" => {
+            // SAFETY: always sound. It stands for a launcher that is slow to end the job.
+            unsafe { libc::signal(libc::SIGTERM, libc::SIG_IGN) };
+            world().barrier()?;
+            if rank > 0 {
+                std::thread::sleep(CLEAN_UP);
+            }
+            diomp::abort("enough")
+        }
         "early_exit" if is_last => Ok(()),
         "other_call" if is_last => world().allreduce_one(1, Op::Sum).map(drop),
         "other_call" => Signals::new(1).map(drop),
